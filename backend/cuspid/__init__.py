@@ -1,0 +1,30 @@
+"""Cuspid's engine: `load_case`, `plan` and `crown_model`."""
+
+from importlib import import_module
+from typing import Any
+
+from cuspid_shared import __version__
+
+# Loaded on first use, so that a command pays only for the libraries that it needs.
+_HOMES = {
+    "BadInput": "cuspid_shared.errors",
+    "Case": "cuspid.case",
+    "CuspidError": "cuspid_shared.errors",
+    "Limits": "cuspid_shared.settings",
+    "Mesh": "cuspid_shared.mesh",
+    "NoValidPlan": "cuspid_shared.errors",
+    "Pin": "cuspid_shared.settings",
+    "Plan": "cuspid_shared.plan",
+    "Settings": "cuspid_shared.settings",
+    "SetupOptions": "cuspid_shared.settings",
+    "crown_model": "cuspid.crowns",
+    "load_case": "cuspid.intake",
+    "plan": "cuspid.planning",
+}
+__all__ = ["__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cuspid' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)

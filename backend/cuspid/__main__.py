@@ -1,0 +1,3 @@
+from cuspid.cli import main
+
+main()

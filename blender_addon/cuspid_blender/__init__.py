@@ -1,0 +1,1 @@
+"""Cuspid for Blender."""
