@@ -54,7 +54,7 @@ def mirrored(fdi: int) -> int:
 
 def mesial_sign(fdi: int) -> int:
     """+1 where the x axis of the tooth's frame points toward the midline, -1 where it points away."""
-    return -1 if quadrant(fdi) in (1, 3) else 1
+    return 1 if quadrant(fdi) in (1, 3) else -1
 
 
 def along_arch(teeth: Iterable[int], arch: Arch) -> list[int]:
