@@ -1,0 +1,33 @@
+"""The options that settle what a case's files leave open, for every command that reads a case."""
+
+from typing import Annotated, Any
+
+import typer
+
+from cuspid_shared.errors import BadInput
+
+Notation = Annotated[
+    str | None,
+    typer.Option(metavar="fdi|universal|palmer|none", help="How names number the teeth; none ignores the names."),
+]
+Units = Annotated[
+    str | None, typer.Option(metavar="mm|cm|m|in|MM", help="The files' unit, or its length in millimetres.")
+]
+Numbers = Annotated[
+    list[str] | None,
+    typer.Option("--number", metavar="NAME=FDI", help="Give a mesh its number, or 0 to leave it out. Repeatable."),
+]
+Jaw = Annotated[str | None, typer.Option(metavar="upper|lower", help="The jaw, where the files hold only one.")]
+
+
+def input_options(notation: Notation, units: Units, numbers: Numbers, jaw: Jaw) -> dict[str, Any]:
+    """The options as keyword arguments of `load_case`."""
+    corrections = {}
+    for entry in numbers or ():
+        name, _, tooth = entry.rpartition("=")
+        if not name or not tooth.strip().isdecimal():
+            raise BadInput(
+                f"Cannot read --number {entry}. Give a mesh's name and its FDI number, such as scan3.stl=21."
+            )
+        corrections[name] = int(tooth)
+    return {"notation": notation, "units": units, "numbers": corrections, "jaw": jaw}
