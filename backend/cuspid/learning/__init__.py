@@ -1,0 +1,1 @@
+"""What all of Cuspid's networks share: model files, the training loop, loss curves and several processes."""
