@@ -12,6 +12,13 @@ from .errors import BadInput
 MAX_STAGES = 200
 METHODS = ("diffusion", "optimize", "interpolate")
 PATTERNS = ("simultaneous", "space-first", "sequential", "anterior-first")
+_BY_TOOTH = ("tooth_limits", "delay", "extract")
+
+
+def _require_amounts(options: object, *names: str) -> None:
+    for name in names:
+        if not 0 <= getattr(options, name) < math.inf:
+            raise BadInput(f"{name} is {getattr(options, name)}. Give zero or more.")
 
 
 @dataclass(frozen=True)
@@ -38,10 +45,25 @@ class SetupOptions:
     canine_expansion_mm: float = 2.0
     molar_expansion_mm: float = 4.0
     incisor_advance_mm: float = 2.0
+    molar_distalization_mm: float = 1.0
     close_gaps: tuple[int, ...] = ()  # missing teeth whose gap is closed; the others' gaps are kept
 
     def __post_init__(self) -> None:
-        _require_lengths(self, "canine_expansion_mm", "molar_expansion_mm", "incisor_advance_mm")
+        _require_amounts(
+            self, "canine_expansion_mm", "molar_expansion_mm", "incisor_advance_mm", "molar_distalization_mm"
+        )
+
+
+@dataclass(frozen=True)
+class AttachmentThresholds:
+    """The total movements from which an attachment is suggested."""
+
+    rotation_deg: float = 5.0
+    extrusion_mm: float = 0.5
+    tip_deg: float = 10.0
+
+    def __post_init__(self) -> None:
+        _require_amounts(self, *asdict(self))
 
 
 @dataclass(frozen=True)
@@ -75,6 +97,7 @@ class Settings:
     extract: dict[int, int] = field(default_factory=dict)  # tooth → the first stage without it
     pins: tuple[Pin, ...] = ()
     setup: SetupOptions = SetupOptions()
+    attachments: AttachmentThresholds = AttachmentThresholds()
     days_per_stage: int = 14
 
     def __post_init__(self) -> None:
@@ -87,7 +110,7 @@ class Settings:
             raise BadInput(f"The seed is {self.seed}. Give a whole number from 0 to 2^63 - 1.")
         if self.days_per_stage < 1:
             raise BadInput(f"A stage cannot last {self.days_per_stage} days. Give 1 or more.")
-        _require_lengths(self, "ipr_front_mm", "ipr_back_mm")
+        _require_amounts(self, "ipr_front_mm", "ipr_back_mm")
         for tooth in self.named_teeth:
             fdi.checked(tooth)
         for what, stages, first in (("delayed to", self.delay, 0), ("extracted at", self.extract, 1)):
@@ -116,6 +139,7 @@ class Settings:
             nested = {
                 "limits": Limits(**data.get("limits", {})),
                 "tooth_limits": {tooth: Limits(**limits) for tooth, limits in by_tooth["tooth_limits"].items()},
+                "attachments": AttachmentThresholds(**data.get("attachments", {})),
                 "lock": tuple(data.get("lock", ())),
                 "pins": tuple(Pin(**pin) for pin in data.get("pins", ())),
                 "setup": SetupOptions(**setup | {"close_gaps": tuple(setup.get("close_gaps", ()))}),
@@ -124,12 +148,3 @@ class Settings:
         except (TypeError, ValueError, AttributeError) as error:
             known = ", ".join(setting.name for setting in fields(cls))
             raise BadInput(f"The settings cannot be read: {error}. The settings are {known}.") from error
-
-
-_BY_TOOTH = ("tooth_limits", "delay", "extract")
-
-
-def _require_lengths(options: object, *names: str) -> None:
-    for name in names:
-        if not 0 <= getattr(options, name) < math.inf:
-            raise BadInput(f"{name} is {getattr(options, name)}. Give zero or more millimetres.")
