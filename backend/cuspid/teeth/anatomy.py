@@ -6,6 +6,7 @@ Jaw coordinates have +x to the patient's left, +y up and +z forward, with each j
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -17,6 +18,19 @@ MIRROR = np.diag([-1.0, 1.0, 1.0, 1.0])
 # Milk teeth borrow the permanent crown that they most resemble, at a smaller size.
 MILK_STAND_INS = {1: (1, 0.77), 2: (2, 0.77), 3: (3, 0.85), 4: (4, 0.95), 5: (6, 0.88)}
 THIRD_MOLAR_SIZE = 0.95
+LOOKUP_CELLS, LOOKUP_CELL_MM = 24, 0.65
+
+
+class Template(NamedTuple):
+    """A right-side permanent crown with the ways in which it varies, for fitting to a scan."""
+
+    points: np.ndarray  # (P, 3) in the tooth's frame
+    normals: np.ndarray  # (P, 3)
+    faces: np.ndarray  # (F, 3)
+    base: np.ndarray  # (P,) whether a point lies on the flat base
+    modes: np.ndarray  # (P, K) millimetres along the normal for one standard deviation of each mode
+    neighbours: np.ndarray  # (P, 8) the nearest other points
+    lookup: np.ndarray  # the nearest point to each cell of a cube around the origin
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,22 +43,37 @@ class MeanCrown:
 
 
 @cache
-def mean_crown(tooth: int) -> MeanCrown:
-    """Left teeth mirror right ones. There is no data on third molars and milk teeth: they are derived."""
-    if fdi.is_left(fdi.checked(tooth)):
-        right, flip = mean_crown(fdi.mirrored(tooth)), MIRROR[:3, :3]
-        return MeanCrown(right.points @ flip, right.normals @ flip, MIRROR @ right.place @ MIRROR)
-    quadrant = 10 * fdi.quadrant(tooth)
+def template_of(tooth: int) -> tuple[Template, np.ndarray]:
+    """The template that stands in for a tooth, and the factors (3,) that mirror and size it.
+
+    Left teeth mirror right ones. There is no data on third molars and milk teeth: they borrow a template.
+    """
+    position, size = fdi.position(fdi.checked(tooth)), 1.0
     if fdi.is_milk(tooth):
-        position, size = MILK_STAND_INS[fdi.position(tooth)]
-        like = mean_crown(quadrant + position)
-        return MeanCrown(like.points * size, like.normals, mean_crown(quadrant + fdi.position(tooth)).place)
+        position, size = MILK_STAND_INS[position]
+    elif position == 8:
+        position, size = 7, THIRD_MOLAR_SIZE
+    return _template(_right_side(tooth, position)), size * np.array([-1.0 if fdi.is_left(tooth) else 1.0, 1.0, 1.0])
+
+
+@cache
+def mean_crown(tooth: int) -> MeanCrown:
+    template, factors = template_of(tooth)
+    place = _arrays()[f"{_right_side(tooth, min(fdi.position(tooth), 7))}.place"].copy()
     if fdi.position(tooth) == 8:
-        first, second = mean_crown(quadrant + 6), mean_crown(quadrant + 7)
-        place = second.place.copy()
-        place[:3, 3] += THIRD_MOLAR_SIZE * (second.place - first.place)[:3, 3]
-        return MeanCrown(second.points * THIRD_MOLAR_SIZE, second.normals, place)
-    return MeanCrown(*(_arrays()[f"{tooth}.{part}"].astype(float) for part in ("points", "normals", "place")))
+        place[:3, 3] += THIRD_MOLAR_SIZE * (place - _arrays()[f"{_right_side(tooth, 6)}.place"])[:3, 3]
+    place = MIRROR @ place @ MIRROR if fdi.is_left(tooth) else place
+    return MeanCrown(template.points * factors, template.normals * np.sign(factors), place)
+
+
+def _right_side(tooth: int, position: int) -> int:
+    return (40 if fdi.is_lower(tooth) else 10) + position
+
+
+@cache
+def _template(tooth: int) -> Template:
+    parts = (_arrays()[f"{tooth}.{name}"] for name in Template._fields)
+    return Template(*(part.astype(float) if part.dtype == np.float16 else part for part in parts))
 
 
 @cache
