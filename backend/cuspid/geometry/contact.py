@@ -32,13 +32,13 @@ def contacts(
     pairs: np.ndarray,
     deeper_than_mm: float | np.ndarray = 0.0,
     *,
-    exact: bool = False,
+    exact: bool | np.ndarray = False,
     patch_mm: float = PATCH_MM,
 ) -> Contacts:
     """The deepest vertex of each patch, in both directions, for `pairs` (P, 2) of solids at `poses` (T, S, 4, 4).
 
     `deeper_than_mm` broadcasts to (P, S): a negative value also finds gaps up to that width, and infinity skips a stage.
-    Depths and normals are always exact. Without `exact`, a grid chooses the vertices, several times faster, and may
+    Depths and normals are always exact. Without `exact`, which broadcasts to (P,), a grid chooses the vertices, several times faster, and may
     pass over one that is a few hundredths of a millimetre deeper.
     """
     pairs = np.asarray(pairs, int).reshape(-1, 2)
@@ -47,17 +47,19 @@ def contacts(
     relative = rigid.inverse(frames)[fixed] @ frames[moving]
     within = -np.tile(np.broadcast_to(deeper_than_mm, (len(pairs), poses.shape[1])), (2, 1)).astype(float)
 
+    exactly = np.tile(np.broadcast_to(exact, len(pairs)), 2).tolist()
+
     def search(share: range) -> list[np.ndarray]:
         found = []
         for way in share:
             one, other = solids[moving[way]], solids[fixed[way]]
             found.append(
-                _search(one.field, one.clusters, other.field, relative[way], within[way], patch_mm, exact, way)
+                _search(one.field, one.clusters, other.field, relative[way], within[way], patch_mm, exactly[way], way)
             )
         return found
 
     # Threads pay only where the kernels outlast the handing over of the interpreter.
-    threads = THREADS if exact or not all(solid.searched for solid in solids) else 1
+    threads = THREADS if all(exactly) or not all(solid.searched for solid in solids) else 1
     shares = on_all_cores(search, [range(thread, len(moving), threads) for thread in range(threads)])
     for solid in solids:
         solid.searched = True

@@ -1,0 +1,82 @@
+"""The clinician's controls (lock, delay, extraction, pins), imposed on any proposal."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from cuspid_shared import fdi, rigid
+from cuspid_shared.errors import BadInput
+from cuspid_shared.fdi import Arch
+
+from ..course import Course, Motion, frames_at, whole
+
+
+def key_frames(course: Course, index: int) -> dict[int, np.ndarray]:
+    """The frames that a tooth must have before its last one, in the order of their stages."""
+    tooth, settings, start = course.numbers[index], course.settings, course.start[index]
+    keys = {0: start, settings.delay.get(tooth, 0): start}
+    for pin in sorted((pin for pin in settings.pins if pin.tooth == tooth), key=lambda pin: pin.stage):
+        if pin.stage <= max(keys) or is_held(course, tooth):
+            raise BadInput(
+                f"Tooth {tooth} is pinned at stage {pin.stage}, where it is already locked, delayed, extracted or "
+                "pinned. Remove one of the two."
+            )
+        keys[pin.stage] = rigid.from_vector(rigid.to_vector(np.array(pin.pose))) @ start
+    return keys
+
+
+def is_held(course: Course, tooth: int) -> bool:
+    return tooth in course.settings.lock or tooth in course.settings.extract
+
+
+def least_stages(course: Course) -> dict[Arch, int]:
+    """What the limits and the controls demand of each arch."""
+    need = course.need.copy()
+    for index in _controlled(course):
+        tooth, keys = course.numbers[index], key_frames(course, index)
+        for before, after in pairwise(keys):
+            if (between := whole(course.stages_between(index, keys[before], keys[after]))) > after - before:
+                raise BadInput(
+                    f"Tooth {tooth} cannot reach its pinned pose by stage {after} within the limits. "
+                    f"Pin it at stage {before + between} or later."
+                )
+        last = max(keys)
+        need[index] = max(
+            last + course.stages_between(index, keys[last], course.end[index]), course.settings.extract.get(tooth, 0)
+        )
+    return course.whole_stages(need)
+
+
+def free_stages(course: Course, stages: dict[Arch, int]) -> np.ndarray:
+    """Where (T, S + 1) refinement may move a tooth."""
+    clock = course.clock(stages)
+    free = (clock > 0) & (clock < 1)
+    for index in _controlled(course):
+        tooth = course.numbers[index]
+        free[index, list(key_frames(course, index))] = False
+        free[index, : None if is_held(course, tooth) else course.settings.delay.get(tooth, 0)] = False
+    return free
+
+
+def obeying(course: Course, motion: Motion) -> Motion:
+    """The motion with its ends exact, delayed teeth hurried into the time that is left, and paths bent through pins."""
+    frames, clock = motion.frames.copy(), course.clock(motion.stages)
+    stage = np.arange(frames.shape[1])
+    frames[clock == 1] = np.repeat(course.end, (clock == 1).sum(1), axis=0)
+    frames[:, 0] = course.start
+    for index in _controlled(course):
+        tooth = course.numbers[index]
+        last, delay = motion.stages[fdi.arch_of(tooth)], course.settings.delay.get(tooth, 0)
+        if is_held(course, tooth):
+            frames[index] = course.start[index]
+            continue
+        path = frames_at(frames[[index]], np.interp(stage, (delay, max(last, delay + 1)), (0, last))[None])[0]
+        keys = key_frames(course, index) | {last: course.end[index]}
+        misses = rigid.between(path[list(keys)], np.array(list(keys.values())))
+        frames[index] = path @ rigid.from_vector(np.column_stack([np.interp(stage, list(keys), it) for it in misses.T]))
+    return Motion(frames, motion.stages)
+
+
+def _controlled(course: Course) -> list[int]:
+    named = course.settings.named_teeth
+    return [index for index, tooth in enumerate(course.numbers) if tooth in named]
