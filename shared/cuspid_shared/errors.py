@@ -27,3 +27,8 @@ class Cancelled(CuspidError):
 
 class BackendUnavailable(CuspidError):
     """The backend did not start, died, fell silent or is of another version."""
+
+
+def first_few(faults: list[str], most: int = 3) -> str:
+    """A list of faults, cut short enough for a message."""
+    return "; ".join(faults[:most]) + (f"; and {len(faults) - most} more" if len(faults) > most else "")

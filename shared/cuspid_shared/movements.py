@@ -6,6 +6,7 @@ import io
 import numpy as np
 
 from . import fdi, rigid
+from .errors import BadInput
 
 # What a positive number means. Turns are about the crown's centre.
 MOVEMENTS = {
@@ -16,6 +17,14 @@ MOVEMENTS = {
     "tip_deg": "the biting edge toward the midline",
     "rotation_deg": "the mesial side toward the cheek or lip",
 }
+
+
+def amounts_of(named: dict[str, float]) -> np.ndarray:
+    """The six MOVEMENTS, from those that are named."""
+    amounts = np.array([named.get(name, 0.0) for name in MOVEMENTS], float)
+    if set(named) - set(MOVEMENTS) or not np.isfinite(amounts).all():
+        raise BadInput(f"Cannot move a tooth by {named}. Give numbers for any of {', '.join(MOVEMENTS)}.")
+    return amounts
 
 
 def _scale(tooth: int) -> np.ndarray:

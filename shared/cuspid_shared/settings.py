@@ -8,11 +8,12 @@ import numpy as np
 
 from . import fdi, rigid
 from .errors import BadInput
+from .movements import amounts_of
 
 MAX_STAGES = 200
 METHODS = ("diffusion", "optimize", "interpolate")
 PATTERNS = ("simultaneous", "space-first", "sequential", "anterior-first")
-_BY_TOOTH = ("tooth_limits", "delay", "extract")
+_BY_TOOTH = ("tooth_limits", "delay", "extract", "moves")
 
 
 def _require_amounts(options: object, *names: str) -> None:
@@ -96,6 +97,7 @@ class Settings:
     delay: dict[int, int] = field(default_factory=dict)  # tooth → the last stage at which it is still at its start
     extract: dict[int, int] = field(default_factory=dict)  # tooth → the first stage without it
     pins: tuple[Pin, ...] = ()
+    moves: dict[int, dict[str, float]] = field(default_factory=dict)  # tooth → MOVEMENTS added to its target
     setup: SetupOptions = SetupOptions()
     attachments: AttachmentThresholds = AttachmentThresholds()
     days_per_stage: int = 14
@@ -113,6 +115,8 @@ class Settings:
         _require_amounts(self, "ipr_front_mm", "ipr_back_mm")
         for tooth in self.named_teeth:
             fdi.checked(tooth)
+        for move in self.moves.values():
+            amounts_of(move)
         for what, stages, first in (("delayed to", self.delay, 0), ("extracted at", self.extract, 1)):
             for tooth, stage in stages.items():
                 if not first <= stage < MAX_STAGES:
@@ -121,7 +125,8 @@ class Settings:
     @property
     def named_teeth(self) -> set[int]:
         """Every tooth that some control applies to."""
-        return {*self.tooth_limits, *self.lock, *self.delay, *self.extract, *(pin.tooth for pin in self.pins)}
+        by_tooth = (tooth for name in _BY_TOOTH for tooth in getattr(self, name))
+        return {*by_tooth, *self.lock, *(pin.tooth for pin in self.pins)}
 
     def limits_of(self, tooth: int) -> Limits:
         return self.tooth_limits.get(tooth, self.limits)

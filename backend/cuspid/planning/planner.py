@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from cuspid_shared import fdi, rigid
-from cuspid_shared.errors import BadInput, NoValidPlan
+from cuspid_shared.errors import BadInput, NoValidPlan, first_few
+from cuspid_shared.movements import amounts_of, moved_frame
 from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress, part_of, silent
 from cuspid_shared.settings import MAX_STAGES, Settings
@@ -20,8 +21,6 @@ from .clearance import Clearance
 from .controls import least_stages, obeying
 from .staging import clear_bite, closed_bite, refine
 from .target import ipr_schedule, jaw_relation, target_faults
-
-FAULTS_NAMED = 3
 
 
 def plan(case: Case, settings: Settings | None = None, *, progress: Progress = silent, **changes: Any) -> Plan:
@@ -54,7 +53,7 @@ def alternatives(case: Case, settings: Settings, count: int, *, progress: Progre
     usable = [plan for plan in plans if plan.valid or settings.method == "interpolate"]
     if not usable:
         raise NoValidPlan(
-            f"No valid plan was found: {_named(plans[0].check['faults'])}. Make room for those teeth in the target, "
+            f"No valid plan was found: {first_few(plans[0].check['faults'])}. Make room for those teeth in the target, "
             "let their neighbours move, or pin a way around."
         )
     if fitting := [plan for plan in usable if settings.stages in (None, plan.stages)]:
@@ -81,7 +80,7 @@ def _prepared(case: Case, settings: Settings, progress: Progress) -> tuple[Clear
     if relation.overlapping:
         clearance.ignore_bite()
     if faults := target_faults(clearance):
-        raise NoValidPlan(f"The target is refused: {_named(faults)}. Move those teeth apart, or raise the IPR cap.")
+        raise NoValidPlan(f"The target is refused: {first_few(faults)}. Move those teeth apart, or raise the IPR cap.")
     return clearance, notes
 
 
@@ -99,7 +98,7 @@ def _end_frames(
         motion = np.asarray(target.get(tooth, np.eye(4)), float)
         if not rigid.is_rigid(motion, tolerance=1e-4):
             raise BadInput(f"The target of tooth {tooth} is scaled or mirrored. Only move and turn the tooth.")
-        end = motion @ teeth[tooth].frame
+        end = moved_frame(tooth, motion @ teeth[tooth].frame, amounts_of(settings.moves.get(tooth, {})))
         ends[tooth] = rigid.from_vector(rigid.to_vector(end))  # sheds the rounding of float32 matrices
     held_back = [it for it in settings.lock if np.abs(ends[it] - teeth[it].frame).max() > SAME_PLACE_MM]
     return np.array([teeth[it].frame if it in held else ends[it] for it in teeth]), held_back
@@ -132,8 +131,3 @@ def _planned(case: Case, clearance: Clearance, proposal: Motion, notes: list[str
     made.check = checked(made, clearance) | {"bite_checked": course.in_bite and len(course.arches) == 2}
     made.valid = not made.check["faults"]
     return made
-
-
-def _named(faults: list[str]) -> str:
-    more = len(faults) - FAULTS_NAMED
-    return "; ".join(faults[:FAULTS_NAMED]) + (f"; and {more} more" if more > 0 else "")

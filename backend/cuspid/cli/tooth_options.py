@@ -1,0 +1,44 @@
+"""Reading options that name teeth: `16,26`, `13:5,23:5` and `11:buccal=0.5,rotation=-3`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from cuspid_shared import fdi
+from cuspid_shared.errors import BadInput
+
+
+@contextmanager
+def reading(option: str, text: str, example: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError) as error:
+        raise BadInput(f"Cannot read {option} {text}. Write it like {option} {example}.") from error
+
+
+def teeth_in(option: str, text: str) -> tuple[int, ...]:
+    with reading(option, text, "16,26"):
+        return tuple(fdi.checked(int(part)) for part in text.replace(",", " ").split())
+
+
+def stages_in(option: str, text: str, default: int | None = None) -> dict[int, int]:
+    with reading(option, text, "14:3,24:3"):
+        parts = (part.partition(":") for part in text.replace(",", " ").split())
+        return {fdi.checked(int(tooth)): int(stage or str(default)) for tooth, _, stage in parts}
+
+
+def amounts_in(text: str, names: Iterable[str]) -> dict[str, float]:
+    """`buccal=0.5,tip=2` keyed by the full `names`, which end in their units."""
+    full = {name.rpartition("_")[0]: name for name in names}
+    return {full[name.strip()]: float(amount) for name, amount in (part.split("=") for part in text.split(","))}
+
+
+def amounts_by_tooth(
+    option: str, entries: list[str] | None, names: Iterable[str], example: str
+) -> dict[int, dict[str, float]]:
+    by_tooth: dict[int, dict[str, float]] = {}
+    for entry in entries or ():
+        with reading(option, entry, example):
+            teeth, amounts = entry.split(":")
+            for tooth in teeth_in(option, teeth):
+                by_tooth.setdefault(tooth, {}).update(amounts_in(amounts, names))
+    return by_tooth
