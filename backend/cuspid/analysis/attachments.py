@@ -1,0 +1,61 @@
+"""Attachments for the movements that a smooth aligner grips poorly."""
+
+import numpy as np
+
+from cuspid_shared import fdi, rigid
+from cuspid_shared.movements import MOVEMENTS, movement
+from cuspid_shared.plan import Record
+from cuspid_shared.settings import AttachmentThresholds
+
+from ..teeth import Tooth
+from .landmarks import TIP, landmarks
+
+# Mesiodistal, outward and along the tooth: upright blocks turn and tip it, and a lying one pulls it out.
+SIZES_MM = {"rotation": (2.0, 1.0, 3.0), "extrusion": (3.0, 1.0, 2.0), "tip": (2.0, 1.0, 3.0)}
+BELOW_TIP_SHARE = 0.9  # of the way from the tip to the crown's centre: the middle of the face
+OUTSIDE_MM = 12.0
+
+
+def suggest_attachments(
+    teeth: dict[int, Tooth], target: dict[int, np.ndarray], thresholds: AttachmentThresholds | None = None
+) -> list[Record]:
+    """At most one record for `Plan.attachments` a tooth, given each tooth's last pose (4, 4). None is yet accepted."""
+    thresholds = thresholds or AttachmentThresholds()
+    records = []
+    for number, pose in sorted(target.items()):
+        tooth = teeth[number]
+        moved = dict(zip(MOVEMENTS, movement(number, tooth.frame, pose @ tooth.frame), strict=True))
+        if need := _need(number, moved, thresholds):
+            kind, reason = need
+            size_mm, place = list(SIZES_MM[kind]), _place(tooth).tolist()
+            records.append(
+                {"tooth": number, "kind": kind, "reason": reason, "place": place, "size_mm": size_mm, "accepted": False}
+            )
+    return records
+
+
+def _need(tooth: int, moved: dict[str, float], thresholds: AttachmentThresholds) -> tuple[str, str] | None:
+    """The kind of attachment and the reason for it, for the movement that is furthest past its threshold."""
+    rotation, extrusion, tip = abs(moved["rotation_deg"]), moved["extrusion_mm"], abs(moved["tip_deg"])
+    is_round = 3 <= fdi.position(tooth) <= 5  # an aligner turns flat incisors and square molars unaided
+    candidates = [
+        ("rotation", f"Rotates {rotation:.0f}°", rotation if is_round else 0, thresholds.rotation_deg),
+        ("extrusion", f"Extrudes {extrusion:.1f} mm", extrusion, thresholds.extrusion_mm),
+        ("tip", f"Tips {tip:.0f}°", tip, thresholds.tip_deg),
+    ]
+    past = [(least / amount, kind, reason) for kind, reason, amount, least in candidates if amount > max(least, 1e-6)]
+    return min(past)[1:] if past else None
+
+
+def _place(tooth: Tooth) -> np.ndarray:
+    """A frame on the middle of the buccal face, lying flat on the patch that an attachment covers."""
+    height = (1 - BELOW_TIP_SHARE) * landmarks(tooth)[TIP, 2]
+    patch = np.array([(x, OUTSIDE_MM, height + z) for x, z in ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))])
+    points, (_, buccal, axis) = rigid.move(tooth.frame, patch), tooth.frame[:3, :3].T
+    for _ in range(12):  # walks in from the cheek, never farther than the surface is
+        distances, normals = tooth.solid.signed_distance(points)
+        points = points - distances[:, None] * buccal
+    distances, normals = tooth.solid.signed_distance(points)
+    y = normals.mean(0) / np.linalg.norm(normals.mean(0))
+    x = np.cross(y, axis) / np.linalg.norm(np.cross(y, axis))
+    return rigid.compose(np.column_stack([x, y, np.cross(x, y)]), points[0] - distances[0] * normals[0])

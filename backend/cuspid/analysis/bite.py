@@ -1,0 +1,60 @@
+"""How the jaws meet, from landmarks in jaw coordinates. Each tooth's landmarks are (..., 4, 3)."""
+
+import numpy as np
+
+from cuspid_shared import fdi
+
+from . import arch_form
+from .landmarks import CENTRE, LEFT, RIGHT, TIP
+from .row import place_of
+
+Points = dict[int, np.ndarray]
+# Toward the mesial contact from the crown's middle, as shares of its width.
+UPPER_MESIOBUCCAL_CUSP, LOWER_BUCCAL_GROOVE = 0.25, 0.07
+CLASS_ONE_MM = 2.0  # how far the cusp may lie from the groove
+FACING_MM = 7.0
+
+
+def incisor_relation(points: Points) -> tuple[np.ndarray, np.ndarray] | None:
+    """Overjet and overbite, from edge to edge, at the central incisors or failing them the lateral ones."""
+    for position in (1, 2):
+        upper, lower = (
+            [points[n][..., TIP, :] for n in fdi.along_arch(points, arch) if fdi.position(n) == position]
+            for arch in fdi.ARCHES
+        )
+        if upper and lower:
+            ahead = np.mean(upper, axis=0) - np.mean(lower, axis=0)
+            return ahead[..., 2], -ahead[..., 1]
+    return None
+
+
+def midline_x(points: Points, arch: fdi.Arch) -> np.ndarray | None:
+    """Where the central incisors meet; None unless both are there."""
+    centrals = [n for n in fdi.along_arch(points, arch) if fdi.position(n) == 1]
+    if len({place_of(n) for n in centrals}) < 2:
+        return None
+    return (points[centrals[0]][..., LEFT, 0] + points[centrals[-1]][..., RIGHT, 0]) / 2
+
+
+def cusp_ahead_of_groove_mm(upper: np.ndarray, lower: np.ndarray, *, is_left: bool) -> np.ndarray:
+    """Angle's measure for a pair of first molars: zero in Class I, and a premolar's width in a full Class II."""
+    spans = [(m[..., LEFT, :] - m[..., RIGHT, :]) * (-1 if is_left else 1) for m in (upper, lower)]
+    cusp = upper[..., TIP, :] + UPPER_MESIOBUCCAL_CUSP * spans[0]
+    groove = lower[..., TIP, :] + LOWER_BUCCAL_GROOVE * spans[1]
+    mesial = (spans[0] + spans[1]) * (1, 0, 1)
+    return ((cusp - groove) * mesial).sum(-1) / np.linalg.norm(mesial, axis=-1)
+
+
+def molar_class(upper: np.ndarray, lower: np.ndarray, *, is_left: bool) -> str:
+    ahead_mm = cusp_ahead_of_groove_mm(upper, lower, is_left=is_left)
+    return "II" if ahead_mm > CLASS_ONE_MM else "III" if ahead_mm < -CLASS_ONE_MM else "I"
+
+
+def crossbite(points: Points, lower_form: np.ndarray) -> list[int]:
+    """Upper teeth whose edge or buccal cusps lie inside those of the lower tooth that faces them."""
+    upper, lower = (fdi.along_arch(points, arch) for arch in fdi.ARCHES)
+    centres = [np.array([points[n][CENTRE, ::2] for n in teeth]) for teeth in (upper, lower)]
+    apart = np.linalg.norm(centres[0][:, None] - centres[1], axis=-1)
+    outside = [arch_form.beside(lower_form, np.array([points[n][TIP] for n in teeth]))[0] for teeth in (upper, lower)]
+    crossed = (apart.min(1) < FACING_MM) & (outside[0] < outside[1][apart.argmin(1)])
+    return sorted(np.array(upper)[crossed].tolist())

@@ -1,0 +1,103 @@
+"""One arch as a row of teeth: how each meets the next, and how much room the row lacks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from cuspid_shared import fdi, rigid
+
+from ..geometry.contact import overlaps_mm
+from ..teeth import Tooth
+from . import arch_form
+from .landmarks import LEFT, RIGHT, landmarks, missing_width_mm, width_mm
+
+CLOSED_SHARE = 0.3  # a missing tooth's gap counts as closed once it is this share of the tooth's width
+IN_LINE_MM = 0.5  # contact points that stand this near, across the arch, let the surfaces decide their gap
+TOUCH_REACH_MM = 0.4
+
+
+def missing_between(right: int, left: int) -> list[int]:
+    """The permanent teeth whose places lie between two teeth of one arch."""
+    places = fdi.along_arch(fdi.PERMANENT, fdi.arch_of(right))
+    first, last = (places.index(place_of(tooth)) for tooth in (right, left))
+    return places[first + 1 : last]
+
+
+def place_of(tooth: int) -> int:
+    """A permanent tooth itself, or a milk tooth's successor."""
+    return 10 * fdi.quadrant(tooth) + fdi.position(tooth)
+
+
+def contact_offsets(form: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From each contact point to the next tooth's (..., T - 1): the step across the arch, and the gap along it."""
+    before, after = points[..., :-1, LEFT, :], points[..., 1:, RIGHT, :]
+    normals = arch_form.beside(form, (before + after) / 2)[1]
+    return ((after - before) * normals).sum(-1), ((after - before) * arch_form.leftward(normals)).sum(-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """`teeth` in the order of `fdi.along_arch`, and the `poses` (T, 4, 4) that take them into jaw coordinates."""
+
+    teeth: dict[int, Tooth]
+    poses: np.ndarray
+
+    @classmethod
+    def of(cls, arch: fdi.Arch, teeth: dict[int, Tooth], poses: dict[int, np.ndarray], jaw: np.ndarray) -> "Row":
+        numbers = fdi.along_arch(poses, arch)
+        return cls({n: teeth[n] for n in numbers}, rigid.inverse(jaw) @ np.array([poses[n] for n in numbers]))
+
+    @property
+    def arch(self) -> fdi.Arch:
+        return fdi.arch_of(next(iter(self.teeth)))
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """Landmarks (T, 4, 3)."""
+        frames = self.poses @ np.array([tooth.frame for tooth in self.teeth.values()])
+        return rigid.move(frames, np.array([landmarks(tooth) for tooth in self.teeth.values()]))
+
+    @cached_property
+    def form(self) -> np.ndarray:
+        return arch_form.fit(self.arch, self.points[:, [RIGHT, LEFT]].reshape(-1, 3))
+
+    @cached_property
+    def offsets_mm(self) -> tuple[np.ndarray, np.ndarray]:
+        return contact_offsets(self.form, self.points)
+
+    @cached_property
+    def overlaps_mm(self) -> np.ndarray:
+        """The overlap (T - 1,) of each tooth with the next; negative for a gap, down to TOUCH_REACH_MM."""
+        pairs = np.array(list(pairwise(range(len(self.teeth)))))
+        solids = [tooth.solid for tooth in self.teeth.values()]
+        return overlaps_mm(solids, self.poses[:, None], pairs, -TOUCH_REACH_MM, exact=False)[:, 0]
+
+    @cached_property
+    def gaps_mm(self) -> np.ndarray:
+        """Gaps (T - 1,) along the arch; negative where teeth pass each other. Reduced enamel takes no room."""
+        steps, gaps = self.offsets_mm
+        surface_gaps = np.where(self.overlaps_mm > -TOUCH_REACH_MM, -self.overlaps_mm, gaps).clip(0)
+        return gaps + (2 - abs(steps) / IN_LINE_MM).clip(0, 1) * (surface_gaps - gaps)
+
+    @cached_property
+    def adjoining(self) -> np.ndarray:
+        """Whether each tooth and the next (T - 1,) belong in contact, rather than beside a missing tooth's gap."""
+        room = np.array([missing_width_mm(missing_between(*pair), self.teeth) for pair in pairwise(self.teeth)])
+        return (room == 0) | (self.offsets_mm[1] < CLOSED_SHARE * room)
+
+    @cached_property
+    def shortage_mm(self) -> float:
+        """The teeth's widths less the room for them along the arch form; negative for spacing."""
+        right, left = self.points[:, RIGHT], self.points[:, LEFT]
+        normals = arch_form.beside(self.form, (right + left) / 2)[1]
+        widths = np.array([width_mm(landmarks(tooth)) for tooth in self.teeth.values()])
+        askew = np.abs(((left - right) * normals).sum(-1)).clip(max=widths)
+        return float((widths - np.sqrt(widths**2 - askew**2)).sum() - self.gaps_mm[self.adjoining].sum())
+
+    @property
+    def irregularity_mm(self) -> float | None:
+        """Little's sum of contact displacements between the canines. Spacing between aligned teeth does not count."""
+        front = np.array([all(map(fdi.is_front, pair)) for pair in pairwise(self.teeth)], bool) & self.adjoining
+        return float(np.hypot(self.offsets_mm[0], self.gaps_mm.clip(max=0))[front].sum()) if front.any() else None

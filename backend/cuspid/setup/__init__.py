@@ -1,0 +1,60 @@
+"""Automatic setup: a finished arrangement for this patient's teeth, as near to where they stand as it can be."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cuspid_shared import fdi
+from cuspid_shared.errors import BadInput
+from cuspid_shared.progress import Progress, part_of, silent
+from cuspid_shared.settings import Settings
+
+from ..analysis.measurements import analyse, biting_groups
+from ..teeth import Tooth
+from .arrange import Arranger
+from .bite_goals import OVERJET_MM
+from .mouth import Mouth
+from .neighbours import Neighbours
+from .outcome import beyond, gap_notes, shortfall_notes
+
+__all__ = ["Setup", "auto_setup"]
+
+
+@dataclass(frozen=True)
+class Setup:
+    target: dict[int, np.ndarray]  # a rigid motion (4, 4) for each tooth that is not extracted
+    analysis: dict[str, Any]  # of the target
+    notes: list[str]
+
+    @property
+    def crowding_left_mm(self) -> dict[fdi.Arch, float]:
+        return {arch: self.analysis.get(f"{arch}_crowding_mm", 0.0) for arch in fdi.ARCHES}
+
+    @property
+    def overjet_left_mm(self) -> float:
+        """Past the normal range; negative where the overjet stays too small."""
+        return beyond(self.analysis.get("overjet_mm"), OVERJET_MM)
+
+
+def auto_setup(
+    teeth: dict[int, Tooth], settings: Settings, *, in_bite: bool = True, progress: Progress = silent
+) -> Setup:
+    """Set the teeth up within the caps, locks and extractions of `settings`. Jaws out of their bite go each alone."""
+    staying = teeth.keys() - settings.extract.keys()
+    if present := staying & set(settings.setup.close_gaps):
+        raise BadInput(f"There is no gap to close for {fdi.listed(present)}. Close only the gaps of missing teeth.")
+    setup = Setup({}, {}, [])
+    groups = biting_groups(staying, in_bite)
+    for count, group in enumerate(groups):
+        mouth = Mouth({number: teeth[number] for number in group})
+        rows = [Neighbours(mouth, row, teeth, settings) for row in mouth.rows]
+        finished = Arranger(mouth, rows, settings).arrange(part_of(progress, *np.add(count, (0, 1)) / len(groups)))
+        poses = zip(group, mouth.jaw @ finished.poses, strict=True)
+        target = {number: np.eye(4) if number in settings.lock else pose for number, pose in poses}
+        analysis = analyse(teeth, target)
+        setup.target.update(target)
+        setup.analysis.update(analysis)
+        setup.notes.extend(note for row in rows for note in gap_notes(finished, row))
+        setup.notes.extend(shortfall_notes(finished, analysis, settings))
+    return setup

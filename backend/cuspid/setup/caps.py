@@ -1,0 +1,80 @@
+"""The user's caps on where space may come from. Each holds at the crown's centre and at its tip."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cuspid_shared import fdi
+from cuspid_shared.settings import SetupOptions
+
+from ..analysis.landmarks import CENTRE, TIP
+from . import priorities
+from .mouth import Arrangement
+from .solver import FAR, Goals
+
+MARGIN_MM = 0.02  # for what the last step's straight-line estimate leaves out
+ARCH_RADIUS_MM, DRIFT_MM = 15.0, 0.1
+_HELD = [TIP, CENTRE]
+
+
+@dataclass(frozen=True)
+class Cap:
+    name: str
+    most_mm: float
+    used_mm: np.ndarray  # (..., N), one for each place where it is measured
+
+
+def caps(now: Arrangement, start: Arrangement, options: SetupOptions) -> list[Cap]:
+    numbers = now.mouth.numbers
+    moved = (now.points - start.points)[..., _HELD, :]
+
+    def shifts(teeth: list[int], direction: np.ndarray) -> np.ndarray:
+        along = (moved[..., [numbers.index(n) for n in teeth], :, :] * direction[..., None, :]).sum(-1)
+        return along.reshape(*along.shape[:-2], -1)
+
+    def widening(teeth: list[int]) -> np.ndarray:
+        """Between twins; a tooth without its twin counts twice."""
+        paired = [n for n in teeth if fdi.is_left(n) and fdi.mirrored(n) in teeth]
+        left, right = [numbers.index(n) for n in paired], [numbers.index(fdi.mirrored(n)) for n in paired]
+        after, before = (
+            np.linalg.norm((at.points[..., left, :, :] - at.points[..., right, :, :])[..., _HELD, :], axis=-1)
+            for at in (now, start)
+        )
+        alone = [n for n in teeth if fdi.mirrored(n) not in teeth]
+        outward = np.array([2 if fdi.is_left(n) else -2 for n in alone])[:, None] * (1, 0, 0)
+        return np.concatenate([(after - before).reshape(*after.shape[:-2], -1), shifts(alone, outward)], axis=-1)
+
+    def advance(teeth: list[int]) -> np.ndarray:
+        """Of each central incisor, and of the incisors on average: a lateral one may come from far behind the row."""
+        each = shifts([n for n in teeth if fdi.position(n) == 1], forward)
+        total = shifts(teeth, forward).reshape(*moved.shape[:-3], len(teeth), len(_HELD)).sum(-2)
+        return np.concatenate([each, total / max(len(teeth), 1)], axis=-1)
+
+    incisors = [[n for n in fdi.along_arch(numbers, arch) if fdi.position(n) <= 2] for arch in fdi.ARCHES]
+    canines = [n for n in numbers if fdi.position(n) == 3 and fdi.is_lower(n)]
+    molars = [n for n in numbers if is_molar(n)]
+    forward = np.array([0.0, 0.0, 1.0])
+    return [
+        Cap("lower canine expansion", options.canine_expansion_mm, widening(canines)),
+        Cap("molar expansion", options.molar_expansion_mm, widening(molars)),
+        Cap("incisor advance", options.incisor_advance_mm, np.concatenate(list(map(advance, incisors)), axis=-1)),
+        Cap("molar distalization", options.molar_distalization_mm, shifts(molars, -forward)),
+    ]
+
+
+def cap_goals(now: Arrangement, start: Arrangement, options: SetupOptions) -> Iterator[Goals]:
+    for cap in caps(now, start, options):
+        yield Goals(cap.used_mm, -FAR, max(cap.most_mm - MARGIN_MM, 0), priorities.CAP)
+
+
+def steady_plane(now: Arrangement, start: Arrangement) -> Goals:
+    """The dentition as a whole neither tilts nor turns, which would otherwise be a way around the caps."""
+    centres, moved = start.points[:, CENTRE], (now.points - start.points)[..., CENTRE, :]
+    x, _, z = (centres - centres.mean(0)).T / ARCH_RADIUS_MM
+    moments = [moved[..., 1] @ z, moved[..., 1] @ x, moved[..., 0] @ z]
+    return Goals(np.stack(moments, axis=-1) / len(centres), -DRIFT_MM, DRIFT_MM, priorities.STEADY_PLANE)
+
+
+def is_molar(tooth: int) -> bool:
+    return fdi.position(tooth) >= (4 if fdi.is_milk(tooth) else 6)

@@ -1,0 +1,75 @@
+"""What should lie between each tooth of a row and the next: a contact, reduced enamel, or room for a missing tooth."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from cuspid_shared import fdi
+from cuspid_shared.settings import Settings
+
+from ..analysis.landmarks import LEFT, RIGHT, missing_width_mm
+from ..analysis.row import TOUCH_REACH_MM, Row, missing_between, place_of
+from ..teeth import Tooth
+from . import priorities
+from .mouth import Arrangement, Mouth
+from .solver import FAR, Goals
+
+TOUCHING_MM = 0.04
+IPR_MARGIN_MM = 0.02
+IPR_GIVE = 0.04  # shares the reduction out among the contacts, in proportion to their caps
+KEPT_GAP_PLAY_MM = 0.2
+ALIGNED_MM = 0.6  # the largest step between contact points in an arch that is already set up
+
+
+class Neighbours:
+    """Arrays are (T - 1,), one entry for each tooth and the next. `teeth` includes those to be extracted."""
+
+    def __init__(self, mouth: Mouth, row: Row, teeth: dict[int, Tooth], settings: Settings) -> None:
+        self.row, self.pairs = row, list(pairwise(row.teeth))
+        self.firsts = mouth.span(row).start + np.arange(len(self.pairs))  # of each pair, in `mouth.numbers`
+        to_close = {place_of(tooth) for tooth in (*settings.setup.close_gaps, *settings.extract)}
+        missing = [missing_between(*pair) for pair in self.pairs]
+        self.kept = [[tooth for tooth in between if tooth not in to_close] for between in missing]
+        self.closing = row.adjoining | np.array([not kept for kept in self.kept], bool)
+
+        # A kept gap may stay as it is, or come nearer to the width of the teeth that it lacks.
+        needed, lacking = (np.array([missing_width_mm(m, teeth) for m in gaps]) for gaps in (self.kept, missing))
+        present = gap_widths_mm(row.points) - (lacking - needed)
+        self.narrowest_mm = np.maximum(np.minimum(present, needed - KEPT_GAP_PLAY_MM), 0)
+        self.widest_mm = np.maximum(present, needed + KEPT_GAP_PLAY_MM)
+
+        # Overlap in an aligned arch is enamel that was reduced before. Anywhere else it is a fault to resolve.
+        overlaps = row.overlaps_mm.clip(0)
+        aligned = np.clip(2 - np.abs(row.offsets_mm[0][self.closing]).max(initial=0) / (ALIGNED_MM * 0.75), 0, 1)
+        caps = np.array([_ipr_cap_mm(pair, settings) for pair in self.pairs])
+        self.reduced_mm = aligned * np.minimum(overlaps, caps)
+        self.most_ipr_mm = np.maximum(caps - IPR_MARGIN_MM, self.reduced_mm)
+        near = row.overlaps_mm > -TOUCH_REACH_MM
+        self.landmark_error_mm = aligned * near * (row.offsets_mm[1] + row.overlaps_mm)
+
+    def goals(self, now: Arrangement) -> Iterator[Goals]:
+        kept, ipr_mm = ~self.closing, now.ipr_mm[..., self.firsts]
+        widths = gap_widths_mm(now.points_on_plane)[..., self.firsts[kept]]
+        yield Goals(widths, self.narrowest_mm[kept], self.widest_mm[kept], priorities.CROWDING)
+        yield Goals(ipr_mm, 0, self.most_ipr_mm, priorities.CAP)
+        yield Goals(ipr_mm, -FAR, self.reduced_mm, priorities.SOUND_ENAMEL)
+        yield Goals(ipr_mm, -FAR, self.reduced_mm, priorities.CAP, IPR_GIVE * self.most_ipr_mm)
+
+
+def not_past_ipr(now: Arrangement, depths_mm: np.ndarray, firsts: np.ndarray) -> Goals:
+    """For the depths (..., C) of contacts between the teeth `firsts` (C,) and their next neighbours."""
+    return Goals(depths_mm - now.ipr_mm[..., firsts], -FAR, 0, priorities.SOLID_NEIGHBOURS)
+
+
+def touching(depths_mm: np.ndarray) -> Goals:
+    return Goals(depths_mm, -TOUCHING_MM, FAR, priorities.CLOSED_CONTACT)
+
+
+def gap_widths_mm(points: np.ndarray) -> np.ndarray:
+    """The distances (..., T - 1) between facing contact points, seen from above."""
+    return np.linalg.norm((points[..., 1:, RIGHT, :] - points[..., :-1, LEFT, :])[..., ::2], axis=-1)
+
+
+def _ipr_cap_mm(pair: tuple[int, int], settings: Settings) -> float:
+    return settings.ipr_front_mm if all(map(fdi.is_front, pair)) else settings.ipr_back_mm
