@@ -1,0 +1,59 @@
+"""Everything that `cuspid export` and the Export button write."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from cuspid.case import Case
+from cuspid.intake import write_stl
+from cuspid_shared.delivery.folders import MODEL_NAMES, replacing
+from cuspid_shared.errors import NoValidPlan
+from cuspid_shared.plan import Plan
+from cuspid_shared.progress import Progress, part_of, silent
+
+from .casting import cast_of
+from .label import case_code
+from .models import StageModels
+from .report import report_html
+from .tables import tables_of
+from .treatment import Treatment
+
+
+def export(
+    case: Case, plan: Plan, folder: str | os.PathLike[str], *, name: str = "", progress: Progress = silent
+) -> list[Path]:
+    """Write the stage models, the report and its tables, all of them or none. `name` is the patient's, if any."""
+    treatment = valid_treatment(case, plan, progress)
+    with replacing(folder, MODEL_NAMES) as scratch:
+        return [Path(folder, file.name) for file in written_files(treatment, scratch, name, progress)]
+
+
+def valid_treatment(case: Case, plan: Plan, progress: Progress) -> Treatment:
+    treatment = Treatment(case, plan, progress)
+    if not treatment.plan.valid:
+        cause = "; ".join(treatment.plan.check["faults"][:3]) or "it is marked as invalid"
+        raise NoValidPlan(f"The plan is not valid, so nothing is exported: {cause}. Plan the case again.")
+    return treatment
+
+
+def written_files(treatment: Treatment, folder: Path, name: str, progress: Progress) -> Iterator[Path]:
+    """Writes one file at a time, so that a server can pass each on and need not hold them all."""
+    plan, jaws = treatment.plan, treatment.jaws
+    gums = treatment.gums(part_of(progress, 0.02, 0.1))
+
+    progress(0.1, "Writing the report")
+    tables = tables_of(plan, treatment.teeth, name)
+    yield from (table.write_csv(folder) for table in tables)
+    (folder / "report.html").write_text(report_html(cast_of(plan, jaws, gums), tables, name), "utf-8")
+    yield folder / "report.html"
+
+    for done, (jaw, gum) in enumerate(zip(jaws, gums, strict=True)):
+        models = StageModels(jaw, gum, case_code(plan))
+        for stage in range(plan.stages + 1):
+            share = (done + stage / (plan.stages + 1)) / len(jaws)
+            progress(0.15 + 0.85 * share, f"Building the {jaw.arch} model of stage {stage}")
+            write_stl(models.stage(stage), file := folder / f"{jaw.arch}_{stage:02}.stl")
+            yield file
+        if any(piece.attachments for piece in jaw.pieces):
+            write_stl(models.template(), file := folder / f"template_{jaw.arch}.stl")
+            yield file

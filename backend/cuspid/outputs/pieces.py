@@ -1,0 +1,63 @@
+"""A planned case as the things that stand in each jaw: teeth and pontics, with their attachments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cuspid.case import Case
+from cuspid.teeth import Tooth
+from cuspid.teeth.jaw import jaw_frame
+from cuspid_shared import fdi, rigid
+from cuspid_shared.mesh import Mesh
+from cuspid_shared.plan import Plan
+from cuspid_shared.pontic import pontics_of
+
+from .attachments import accepted_blocks
+
+# On the bench a jaw stands with its teeth toward +z and its front toward -y.
+BENCH_IN_JAW = {
+    "upper": rigid.compose(np.array([[-1, 0, 0], [0, 0, -1], [0, -1, 0]]), np.zeros(3)),
+    "lower": rigid.compose(np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]), np.zeros(3)),
+}
+BONDING_STAGE = 1  # stage 0 is the mouth as it was scanned
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A tooth or a pontic. Its meshes are closed, and lie in its own frame."""
+
+    tooth: int
+    mesh: Mesh
+    matrices: np.ndarray  # (stages + 1, 4, 4), into the case with the bite closed; a pontic's may narrow it
+    present: np.ndarray  # (stages + 1,)
+    attachments: tuple[Mesh, ...] = ()
+    is_pontic: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Jaw:
+    arch: fdi.Arch
+    pieces: list[Piece]
+    upright: np.ndarray  # (4, 4), from the bench's axes to the case's coordinates
+    scanned_gum: Mesh | None
+
+
+def jaws_of(case: Case, plan: Plan, teeth: dict[int, Tooth]) -> list[Jaw]:
+    """The jaws that have teeth, upper first."""
+    blocks = accepted_blocks(plan)
+    pieces = [Piece(p.tooth, p.mesh, p.matrices, p.visible, is_pontic=True) for p in pontics_of(plan)]
+    for number, frame in plan.frames.items():
+        solid, to_frame = teeth[number].capped, rigid.inverse(frame)
+        mesh = Mesh(solid.vertices, solid.faces).moved(to_frame)
+        attachments = tuple(block.moved(to_frame) for tooth, block in blocks if tooth == number)
+        pieces.append(Piece(number, mesh, plan.poses[number] @ frame, plan.present(number), attachments))
+    return [
+        Jaw(
+            arch,
+            sorted((piece for piece in pieces if fdi.arch_of(piece.tooth) == arch), key=lambda piece: piece.tooth),
+            jaw_frame({tooth: plan.frames[tooth] for tooth in own}) @ BENCH_IN_JAW[arch],
+            case.gums.get(arch),
+        )
+        for arch in fdi.ARCHES
+        if (own := fdi.along_arch(plan.frames, arch))
+    ]

@@ -1,0 +1,40 @@
+"""A plan with its meshes, checked again: where every output starts."""
+
+from dataclasses import replace
+
+from cuspid.case import Case
+from cuspid.planning.check import check_plan
+from cuspid.planning.target import jaw_relation
+from cuspid.teeth import prepare
+from cuspid_shared import fdi
+from cuspid_shared.delivery.cast import Cast
+from cuspid_shared.errors import BadInput
+from cuspid_shared.plan import Plan
+from cuspid_shared.progress import Progress, part_of, silent
+
+from .casting import cast_of
+from .gum import Gum, grow_gum
+from .pieces import jaws_of
+
+
+class Treatment:
+    """Its `plan` is valid only if the stored plan says so and passes the check again."""
+
+    def __init__(self, case: Case, plan: Plan, progress: Progress = silent) -> None:
+        given = {tooth: mesh.hash for tooth, mesh in case.teeth.items()}
+        if others := [tooth for tooth, digest in plan.meshes.items() if given.get(tooth) != digest]:
+            raise BadInput(f"The plan was made for other meshes of {fdi.listed(others)}. Plan these teeth again.")
+        progress(0.0, "Checking the plan")
+        self.teeth = prepare({tooth: case.teeth[tooth] for tooth in plan.meshes})
+        self.jaws = jaws_of(case, plan, self.teeth)
+        in_bite = len(self.jaws) == 2 and jaw_relation(self.teeth).in_bite
+        check = check_plan(plan, self.teeth) | {"bite_checked": in_bite}
+        self.plan = replace(plan, check=check, valid=plan.valid and not check["faults"])
+
+    def gums(self, progress: Progress = silent) -> list[Gum]:
+        """One for each of `jaws`."""
+        count = len(self.jaws)
+        return [grow_gum(jaw, part_of(progress, at / count, (at + 1) / count)) for at, jaw in enumerate(self.jaws)]
+
+    def cast(self, progress: Progress = silent) -> Cast:
+        return cast_of(self.plan, self.jaws, self.gums(progress))

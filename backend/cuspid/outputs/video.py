@@ -1,0 +1,33 @@
+"""Videos, stills and animated scenes from the command line and from Python."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+from cuspid.case import Case
+from cuspid_shared.delivery.launch import rendering, require_renderable
+from cuspid_shared.delivery.options import VideoOptions
+from cuspid_shared.errors import CuspidError
+from cuspid_shared.plan import Plan
+from cuspid_shared.progress import Progress, part_of, silent
+from cuspid_shared.wire.client import finish
+
+from .treatment import Treatment
+
+
+def render(
+    case: Case,
+    plan: Plan,
+    *files: str | os.PathLike[str],
+    options: VideoOptions | None = None,
+    progress: Progress = silent,
+) -> list[str]:
+    """Write each file as its suffix says: .mp4, .png (one still a stage), .glb or .blend. Gives notes for the user."""
+    paths = list(map(Path, files))
+    require_renderable(paths)
+    addon = find_spec("cuspid_blender")
+    if not (find_spec("bpy") and addon and addon.origin):
+        raise CuspidError('Rendering needs Blender as a Python module. Install it with: pip install "cuspid[blender]"')
+    cast = Treatment(case, plan, progress).cast(part_of(progress, 0.01, 0.05))
+    steps = rendering(cast, paths, options or VideoOptions(), Path(addon.origin).parent)
+    return finish(steps, part_of(progress, 0.05, 1.0))

@@ -1,0 +1,113 @@
+"""Rendering in a Blender process of its own, for the command line and for the Render button alike.
+
+The caller's window never waits, its scene is never touched, and a graphics driver that crashes takes nothing with it.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from ..errors import BadInput, CuspidError
+from ..wire import messages
+from ..wire.client import Steps
+from .cast import Cast
+from .folders import replacing
+from .options import VideoOptions
+from .views import VIEWS
+
+SUFFIXES = (".mp4", ".png", ".glb", ".blend")
+TRYING_OPENGL = "Starting the renderer"
+NOT_VALID = "The plan is not valid, and the pictures say so."
+NO_OPENGL = "OpenGL is not available, so Cycles rendered the pictures."
+
+# The add-on's package has another name in every installation, so it is loaded from its folder.
+_START = """
+import importlib.util, json, pathlib, sys
+folder = pathlib.Path(sys.argv[-1])
+job = json.loads((folder / "job.json").read_bytes())
+sys.path += job["path"]
+spec = importlib.util.spec_from_file_location("cuspid_blender", pathlib.Path(job["addon"], "__init__.py"))
+sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+importlib.import_module("cuspid_blender.delivery.headless").main(folder, job)
+"""
+
+
+def require_renderable(files: Sequence[Path]) -> None:
+    for file in files:
+        if file.suffix.lower() not in SUFFIXES or file.is_dir():
+            raise BadInput(f"Cannot render to {file}. Give a file name that ends in {', '.join(SUFFIXES)}.")
+
+
+def rendering(
+    cast: Cast, files: Sequence[Path], options: VideoOptions, addon: Path, blender: str = ""
+) -> Steps[list[str]]:
+    """Writes each of `files` as its suffix says, and ends in notes for the user. Closing the steps cancels them.
+
+    `addon` is the add-on's folder. `blender` is Blender's program; without one, this Python must have `bpy`.
+    """
+    require_renderable(files)
+    if options.view in VIEWS and not VIEWS[options.view].actors(cast):
+        raise BadInput(f"The case has no {options.view} teeth. Choose another view.")
+    program = [blender, "--background", "--factory-startup", "--python-exit-code", "1", "--python-expr", _START, "--"]
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cuspid-")))
+        targets = [cleanup.enter_context(replacing(file.parent, _stills_of(file))) / file.name for file in files]
+        with (folder / "cast").open("wb") as file:
+            file.writelines(messages.encode(cast))
+        job = {"addon": str(addon), "path": sys.path, "files": [str(target.absolute()) for target in targets]}
+        notes = [] if cast["plan"].valid else [NOT_VALID]
+        while True:
+            (folder / "job.json").write_text(json.dumps(job | {"options": asdict(options)}))
+            status, doing = yield from _run(program if blender else [sys.executable, "-P", "-c", _START], folder)
+            if status == 0:
+                return [*notes, *(f"Wrote {_written(file, cast)}" for file in files)]
+            if options.cycles or doing != TRYING_OPENGL:
+                raise CuspidError(_failure(status, folder))
+            options, notes = replace(options, cycles=True), [*notes, NO_OPENGL]
+
+
+def still_of(file: Path, stage: int) -> Path:
+    return file.with_name(f"{file.stem}_stage_{stage:02}{file.suffix}")
+
+
+def _written(file: Path, cast: Cast) -> str:
+    stills = f"{still_of(file, 0)} to {still_of(file, cast['plan'].stages).name}"
+    return stills if file.suffix.lower() == ".png" else str(file)
+
+
+def _stills_of(file: Path) -> str:
+    return re.escape(file.stem) + r"_stage_\d{2,3}" + re.escape(file.suffix)
+
+
+def _run(program: list[str], folder: Path) -> Steps[tuple[int, str]]:
+    """Ends in the process's exit status, and the last thing that it said it was doing."""
+    # A profile of its own keeps the user's preferences and extensions out of reach.
+    environment = os.environ | {"BLENDER_USER_RESOURCES": str(folder / "profile"), "TMPDIR": str(folder)}
+    with (folder / "log").open("wb") as log, (folder / "progress").open("w+") as progress:
+        # The process ends by itself when its input closes, so it cannot outlive this one.
+        process = subprocess.Popen([*program, folder], stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment)
+        with process:
+            try:
+                share, doing, ended = 0.0, "Starting Blender", False
+                while not ended:
+                    with suppress(subprocess.TimeoutExpired):
+                        ended = process.wait(0.01) is not None
+                    for line in progress.readlines():
+                        share, doing = json.loads(line)
+                    yield share, doing
+            finally:
+                process.kill()
+    return process.returncode, doing
+
+
+def _failure(status: int, folder: Path) -> str:
+    lines = (folder / "log").read_text(errors="replace").strip().splitlines()
+    cause = next((line for line in reversed(lines) if "Error" in line and "--python" not in line), f"status {status}")
+    return f"Blender stopped while rendering ({cause.strip()}). Check the disk's room, and run `cuspid doctor`."

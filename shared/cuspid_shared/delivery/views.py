@@ -1,0 +1,45 @@
+"""The clinical views, in jaw coordinates: +x to the patient's left, +y up and +z forward."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import rigid
+from ..fdi import ARCHES, Arch
+from .cast import Actor, Cast, mesh_at
+
+
+@dataclass(frozen=True)
+class View:
+    title: str
+    around_deg: float  # from the front toward the patient's left
+    above_deg: float
+    arches: tuple[Arch, ...] = ARCHES
+
+    def camera(self, cast: Cast) -> np.ndarray:
+        """The camera's axes in the case (4, 4): x to the right, y up, and z toward the eye."""
+        around, above = rigid.rotation_of(np.radians([(0, self.around_deg, 0), (-self.above_deg, 0, 0)]))
+        return cast["jaw"] @ rigid.compose(around @ above, np.zeros(3))
+
+    def actors(self, cast: Cast) -> list[Actor]:
+        return [actor for actor in cast["actors"] if actor["arch"] in self.arches]
+
+    def outline(self, cast: Cast) -> np.ndarray:
+        """Points (N, 3) in the camera's axes that span all that this view shows, from the first stage to the last."""
+        camera, stages = self.camera(cast), np.linspace(0, cast["plan"].stages, 5).astype(int)
+        meshes = (mesh_at(actor, stage, camera) for actor in self.actors(cast) for stage in stages)
+        return np.vstack([mesh.vertices[:: len(mesh.vertices) // 2000 + 1] for mesh in meshes])
+
+
+VIEWS = {
+    "right": View("Right", -62, 0),
+    "front": View("Front", 0, 0),
+    "left": View("Left", 62, 0),
+    "upper": View("Upper", 0, -84, ("upper",)),
+    "lower": View("Lower", 0, 84, ("lower",)),
+}
+
+
+def views_of(cast: Cast) -> dict[str, View]:
+    """The views that have something to show."""
+    return {name: view for name, view in VIEWS.items() if view.actors(cast)}
