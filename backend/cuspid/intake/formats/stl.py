@@ -1,19 +1,32 @@
-"""STL, binary and text."""
+"""STL, binary and text. Triangles stay unwelded, as the file has them."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
 
 from cuspid_shared.mesh import Mesh
 
+from .polygons import coordinates, named, occurrences, text_of
+
 HEADER_BYTES = 84
 TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+# The same record with its corners as one run of bytes, which numpy copies several times faster.
+_PACKED = np.dtype({"names": ["corners"], "formats": ["V36"], "offsets": [12], "itemsize": TRIANGLE.itemsize})
 
 
-def read_binary(path: Path) -> Mesh:
-    corners = np.fromfile(path, TRIANGLE, offset=HEADER_BYTES)["corners"].reshape(-1, 3)
-    return Mesh(corners, np.arange(len(corners), dtype=np.int32).reshape(-1, 3))
+def count_triangles(path: Path) -> int:
+    count = _binary_count(path)
+    return occurrences(path, b"endloop") if count is None else count
+
+
+def read(path: Path) -> dict[str, Mesh]:
+    count = _binary_count(path)
+    if count is None:
+        return _read_text(text_of(path))
+    records = np.fromfile(path, _PACKED, count=count, offset=HEADER_BYTES)
+    return {"": _loose(np.ascontiguousarray(records["corners"]).view("<f4").reshape(-1, 3))}
 
 
 def write_stl(mesh: Mesh, path: str | os.PathLike[str]) -> None:
@@ -26,3 +39,42 @@ def write_stl(mesh: Mesh, path: str | os.PathLike[str]) -> None:
     with Path(path).open("wb") as file:
         file.write(b"Cuspid, millimetres".ljust(HEADER_BYTES - 4) + len(triangles).to_bytes(4, "little"))
         file.write(triangles.data)
+
+
+def _binary_count(path: Path) -> int | None:
+    """None for text. Binary files may begin with 'solid' too, so the size decides first."""
+    with path.open("rb") as file:
+        head = file.read(1024)
+    stated = int.from_bytes(head[HEADER_BYTES - 4 : HEADER_BYTES], "little")
+    present, padding = divmod(path.stat().st_size - HEADER_BYTES, TRIANGLE.itemsize)
+    if (present, padding) != (stated, 0) and b"\0" not in head and re.search(rb"(?i)solid|facet", head):
+        return None
+    if present < 0:
+        raise ValueError("it is empty or cut short")
+    if present != stated and (stated or padding):  # streaming writers leave the count at zero
+        raise ValueError(f"it is cut short or is not STL: its header counts {stated:,} triangles, not {present:,}")
+    return present
+
+
+def _read_text(text: str) -> dict[str, Mesh]:
+    solids: list[tuple[str, list[str]]] = []
+    closed = True
+    for line in text.split("\n"):
+        keyword, *rest = line.split(None, 1) or [""]
+        keyword = keyword.lower()
+        if keyword == "solid":
+            solids.append(("".join(rest).strip(), []))
+            closed = False
+        elif keyword == "endsolid":
+            closed = True
+        elif keyword == "vertex":
+            if closed:
+                raise ValueError("a vertex stands outside 'solid' and 'endsolid'")
+            solids[-1][1].append("".join(rest))
+    if not closed or not solids or any(len(rows) % 3 for _, rows in solids):
+        raise ValueError("it is cut short, or a facet does not have three vertices")
+    return named((name, _loose(coordinates(rows))) for name, rows in solids)
+
+
+def _loose(corners: np.ndarray) -> Mesh:
+    return Mesh(corners, np.arange(len(corners), dtype=np.int32).reshape(-1, 3))

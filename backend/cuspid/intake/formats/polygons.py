@@ -1,0 +1,73 @@
+"""What every format needs: text into numbers, polygons into triangles, and parts out of a whole."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cuspid_shared.mesh import MAX_TRIANGLES_A_CASE, Mesh
+
+CHUNK_BYTES = 1 << 22
+
+
+def text_of(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def occurrences(path: Path, word: bytes) -> int:
+    """Roughly how often a text file holds the word; the count stops once it is past every limit."""
+    count = 0
+    with path.open("rb") as file:
+        while count <= MAX_TRIANGLES_A_CASE and (chunk := file.read(CHUNK_BYTES)):
+            count += chunk.count(word)
+    return count
+
+
+def coordinates(rows: Sequence[str]) -> np.ndarray:
+    """The first three numbers of each row, (N, 3). Some exporters write their locale's decimal comma."""
+    if not all(row.strip() for row in rows):
+        raise ValueError("a vertex has no coordinates")
+    if not rows:
+        return np.empty((0, 3))
+    return np.loadtxt([row.replace(",", ".") for row in rows], usecols=(0, 1, 2), ndmin=2, comments=None)
+
+
+def fans(corners: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Polygons, given as their corners end to end, as triangles (F, 3) and the polygon of each (F,)."""
+    if (sizes < 3).any() or sizes.sum() != len(corners):
+        raise ValueError("a face has fewer than three corners")
+    polygon = np.repeat(np.arange(len(sizes)), sizes - 2)
+    first = (np.cumsum(sizes) - sizes)[polygon]
+    second = np.arange(len(polygon)) + 2 * polygon + 1
+    return corners[np.column_stack([first, second, second + 1])], polygon
+
+
+def part(vertices: np.ndarray, faces: np.ndarray) -> Mesh:
+    """The mesh of these faces, without the vertices that they do not use."""
+    if faces.size and not 0 <= faces.min() <= faces.max() < len(vertices):
+        raise ValueError("a face names a vertex that is not there")
+    used = np.zeros(len(vertices), bool)
+    used[faces] = True
+    return Mesh(vertices[used], (np.cumsum(used, dtype=np.int32) - 1)[faces])
+
+
+def joined(meshes: Iterable[Mesh]) -> Mesh:
+    first, *others = meshes = list(meshes)
+    if not others:
+        return first
+    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])])
+    faces = [mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]
+    return Mesh(np.vstack([mesh.vertices for mesh in meshes]), np.vstack(faces))
+
+
+def named(objects: Iterable[tuple[str, Mesh]]) -> dict[str, Mesh]:
+    """Objects by name. A repeated name gets a suffix as in Blender, so that no object is lost."""
+    found: dict[str, Mesh] = {}
+    repeats: dict[str, int] = {}
+    for name, mesh in objects:
+        free = name
+        while free in found:
+            repeats[name] = repeats.get(name, 0) + 1
+            free = f"{name}.{repeats[name]:03}"
+        found[free] = mesh
+    return found

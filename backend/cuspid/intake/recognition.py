@@ -1,0 +1,86 @@
+"""From meshes with names to a case."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from cuspid.case import Case
+from cuspid_shared import fdi
+from cuspid_shared.errors import BadInput
+from cuspid_shared.mesh import Mesh, require_within_limits
+
+from . import units
+from .bodies import without_specks
+from .contradictions import contradictions, require_distinct
+from .identify import BY_NUMBER, identify, require_teeth_of_one_size
+from .options import LEFT_OUT, Options
+from .sorting import find_gums, sort_meshes
+from .target import find_motions
+
+
+@dataclass(frozen=True)
+class Recognized:
+    """A case, and what became of each name. A name that is in neither `numbers` nor `gums` was left out."""
+
+    case: Case
+    numbers: dict[str, int]
+    gums: dict[str, fdi.Arch]
+
+
+def recognize(
+    meshes: Mapping[str, Mesh],
+    target: Mapping[str, Mesh] | None = None,
+    *,
+    notation: str | None = None,
+    units: str | float | None = None,
+    numbers: Mapping[str, int] | None = None,
+    jaw: str | None = None,
+) -> Recognized:
+    """What `load_case` does once the files are read, with the same options, for meshes in any one unit."""
+    return recognize_with(meshes, target, Options.checked(notation, units, numbers, jaw))
+
+
+def recognize_with(meshes: Mapping[str, Mesh], target: Mapping[str, Mesh] | None, options: Options) -> Recognized:
+    given = options.numbers_for(meshes, must_match=False)
+    found = sort_meshes({name: mesh for name, mesh in meshes.items() if given.get(name) != LEFT_OUT}, given)
+    # Again, because the bodies of an arch have names only now.
+    given = options.numbers_for(found.meshes, must_match=True)
+    found = found.without([name for name, tooth in given.items() if tooth == LEFT_OUT])
+    require_within_limits({name: len(found.meshes[name].faces) for name in found.teeth})
+
+    identity = identify(found, given, options)
+    require_teeth_of_one_size(found, identity, given)
+    mm = identity.mm_per_unit
+    require_distinct(identity.numbers, {name: found.teeth[name] * mm for name in identity.numbers})
+    names = {tooth: name for name, tooth in sorted(identity.numbers.items(), key=lambda item: item[1])}
+    samples = {tooth: found.teeth[name] * mm for tooth, name in names.items()}
+    notes = [f"The meshes were read in {units.described(mm)}."] * (mm != 1) + list(identity.notes)
+    notes += _insisted(samples, {tooth for name, tooth in identity.numbers.items() if name in given})
+
+    whole = {tooth: units.scaled(found.meshes[name], mm) for tooth, name in names.items()}
+    teeth = {tooth: without_specks(mesh, names[tooth]) for tooth, mesh in whole.items()}
+    if cleaned := [tooth for tooth in teeth if len(teeth[tooth].faces) < len(whole[tooth].faces)]:
+        notes.append(f"Loose specks away from {fdi.listed(cleaned)} were dropped.")
+    large = {name: units.scaled(found.meshes[name], mm) for name in found.large}
+    gums = find_gums(large, samples)
+    if strays := len(found.meshes) - len(teeth) - len(gums):
+        notes.append(f"{strays} {'meshes were' if strays > 1 else 'mesh was'} left out, as neither tooth nor gum.")
+
+    motions = None
+    if target is not None:
+        motions, target_notes = find_motions(found.meshes, identity, teeth, target, options)
+        notes += target_notes
+    case = Case(teeth, motions, {arch: large[name] for name, arch in gums.items()}, mm, tuple(notes))
+    return Recognized(case, {name: tooth for tooth, name in names.items()}, gums)
+
+
+def _insisted(samples: Mapping[int, np.ndarray], given: set[int]) -> list[str]:
+    """Refuses numbers that the geometry contradicts, unless the user gave them one by one: those become notes."""
+    found = list(contradictions(samples))
+    if refused := [each.text for each in found if not given.issuperset(each.teeth)]:
+        raise BadInput(
+            f"{'. '.join(refused)}. Correct the names, or give --notation none to number the teeth from their "
+            f"geometry. {BY_NUMBER} corrects a number, or confirms it."
+        )
+    return [f"{each.text}, going by the geometry. The given numbers were kept." for each in found]
