@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cuspid_shared.delivery.options import LAYOUTS, PRESETS, VideoOptions
-from cuspid_shared.errors import BadInput
 
 from .console import progress_bar
+from .tooth_options import teeth_in
 
 if TYPE_CHECKING:
     from cuspid.case import Case
@@ -75,9 +75,5 @@ def _loaded(initial: Path, file: Path, attachments: str | None) -> tuple["Case",
     plan = Plan.load(file)
     if attachments is not None:
         words = {"all": [record["tooth"] for record in plan.attachments], "none": []}
-        try:
-            teeth = words[attachments] if attachments in words else [int(tooth) for tooth in attachments.split(",")]
-        except ValueError as error:
-            raise BadInput(f"Cannot read --attachments {attachments}. Give FDI numbers, all or none.") from error
-        plan = accepting(plan, teeth)
+        plan = accepting(plan, words[attachments] if attachments in words else teeth_in("--attachments", attachments))
     return meshes_for_plan(initial, plan), plan

@@ -12,6 +12,7 @@ from cuspid_shared.plan import Plan
 
 from .colours import ATTACHMENT, enamel_colours, gum_colours
 from .gum import Gum
+from .gum.necks import deepest_crown_mm
 from .pieces import BENCH_IN_JAW, BONDING_STAGE, Jaw
 
 APART_MM = 13.0
@@ -56,7 +57,9 @@ def actors_of(plan: Plan, jaw: Jaw, gum: Gum) -> list[Actor]:
     actors[0]["shapes"] = gum.vertices.astype(np.float32)
     for piece in jaw.pieces:
         role = "pontic" if piece.is_pontic else "tooth"
-        actors.append(actor(role, piece.tooth, piece.mesh, enamel_colours(piece), piece.matrices, piece.present))
+        # Roots would stick out of the gum's base, so they are pressed flat inside it.
+        crown = Mesh(piece.mesh.vertices.clip(min=(-np.inf, -np.inf, deepest_crown_mm(piece.tooth))), piece.mesh.faces)
+        actors.append(actor(role, piece.tooth, crown, enamel_colours(piece), piece.matrices, piece.present))
         # They come off with the last aligner.
         bonded = piece.present & (stages >= BONDING_STAGE) & (stages < plan.stages)
         actors += [

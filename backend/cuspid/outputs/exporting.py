@@ -7,7 +7,7 @@ from pathlib import Path
 from cuspid.case import Case
 from cuspid.intake import write_stl
 from cuspid_shared.delivery.folders import MODEL_NAMES, replacing
-from cuspid_shared.errors import NoValidPlan
+from cuspid_shared.errors import NoValidPlan, first_few
 from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress, part_of, silent
 
@@ -31,7 +31,7 @@ def export(
 def valid_treatment(case: Case, plan: Plan, progress: Progress) -> Treatment:
     treatment = Treatment(case, plan, progress)
     if not treatment.plan.valid:
-        cause = "; ".join(treatment.plan.check["faults"][:3]) or "it is marked as invalid"
+        cause = first_few(treatment.plan.check["faults"]) or "it is marked as invalid"
         raise NoValidPlan(f"The plan is not valid, so nothing is exported: {cause}. Plan the case again.")
     return treatment
 

@@ -12,7 +12,7 @@ from cuspid_shared.progress import Progress, silent
 from ..pieces import BENCH_IN_JAW, Jaw, Piece
 from .field import Collars, trace
 from .necks import Neck, neck_of
-from .rays import Rays, rays_around
+from .rays import EDGES, Rays, rays_around
 from .scanned import Relief
 
 SPINE_DEPTH_MM = 4.5  # under the lowest points of the margins
@@ -37,8 +37,7 @@ def grow_gum(jaw: Jaw, progress: Progress = silent) -> Gum:
     necks = [neck_of(piece.tooth, piece.mesh) for piece in jaw.pieces]
     placed = rigid.inverse(jaw.upright) @ np.stack([piece.matrices for piece in jaw.pieces], axis=1)
     margins = rigid.move(placed, np.stack([neck.points for neck in necks]))  # (stages + 1, teeth, sectors, 3)
-    apices = margins[..., 2].min(axis=-1) - [neck.root_mm for neck in necks]
-    floor = min(margins[..., 2].min() - BASE_DEPTH_MM, apices.min() - 1)
+    floor = margins[..., 2].min() - BASE_DEPTH_MM
     placed[..., 2, 3] -= floor
     margins[..., 2] -= floor
     bench = jaw.upright @ rigid.compose(np.eye(3), np.array([0, 0, floor]))
@@ -56,7 +55,7 @@ def grow_gum(jaw: Jaw, progress: Progress = silent) -> Gum:
         ridge = _ridge(rays, feet[stage] - axes[stage], half_widths, fullness[stage])
         collars = _collars(necks, placed[stage], fullness[stage])
         trace(rays.origins, rays.directions, rays.reach, lengths, ridge, collars)
-        surface = gaussian_filter(lengths, (0.7, 0.5), mode=("wrap", "nearest"))
+        surface = _softened(rays, lengths, ridge[:, 2:3])
         if jaw.scanned_gum is not None:
             relief = relief or Relief(jaw.scanned_gum.moved(rigid.inverse(bench)), rays, surface, collars)
             surface = relief.laid_on(surface, collars, fullness[stage])
@@ -101,12 +100,19 @@ def _ridge(rays: Rays, feet: np.ndarray, half_widths: np.ndarray, fullness: np.n
     return np.column_stack([crest, top + 0.7, 0.8 * half_width])[rays.station]
 
 
+def _softened(rays: Rays, lengths: np.ndarray, crest: np.ndarray) -> np.ndarray:
+    """Barely smoothed at the margins, and much more well under the ridge's `crest` (columns, 1)."""
+    fine, coarse = (gaussian_filter(lengths, blur, mode=EDGES) for blur in ((0.7, 0.5), (3.0, 1.6)))
+    share = 0.5 + 0.5 * np.tanh((crest - rays.points(fine)[..., 2] - 2.2) / 1.2)
+    return fine + share * (coarse - fine)
+
+
 def _collars(necks: list[Neck], placed: np.ndarray, fullness: np.ndarray) -> Collars:
     """A healing socket's collar sinks, flattens and narrows until the ridge has swallowed it."""
     healed = 1 - fullness[:, None]
     height = np.stack([neck.height for neck in necks])
     height -= healed * (height - height.min(axis=1, keepdims=True) + SINKING_MM)
     radius = np.stack([neck.radius for neck in necks]) * (1 - 0.8 * healed)
-    length = np.array([neck.root_mm + 1 for neck in necks]) * fullness
+    length = np.array([min(neck.root_mm, BASE_DEPTH_MM) + 1 for neck in necks]) * fullness
     overgrowth = 0.5 + 3 * SINKING_MM * (1 - fullness)
     return Collars(np.linalg.inv(placed), height, radius, height.mean(axis=1), radius.mean(axis=1), length, overgrowth)

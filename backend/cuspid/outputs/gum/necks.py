@@ -32,12 +32,16 @@ class Neck:
         return np.column_stack([AROUND * self.radius[:, None], self.height])
 
 
+def deepest_crown_mm(tooth: int) -> float:
+    """The z, in the tooth's frame, under which there can only be root."""
+    return float(mean_crown(tooth).points[:, 2].min()) - ROOT_MM
+
+
 def neck_of(tooth: int, mesh: Mesh) -> Neck:
     """`mesh` is closed and lies in the tooth's frame."""
     bottom, top = mesh.vertices[:, 2].min(), mesh.vertices[:, 2].max()
-    usual_bottom = mean_crown(tooth).points[:, 2].min()
-    rooted = bottom < usual_bottom - ROOT_MM
-    levels = np.arange(usual_bottom - 0.6 if rooted else bottom - STEP_MM, top, STEP_MM)
+    crown_bottom = deepest_crown_mm(tooth) + ROOT_MM - 0.6 if bottom < deepest_crown_mm(tooth) else bottom - STEP_MM
+    levels = np.arange(crown_bottom, top, STEP_MM)
     radii = _radii(mesh, levels)
 
     # Going up, the base widens fast and the wall hardly at all: the rim is where the one gives way to the other.
@@ -49,8 +53,9 @@ def neck_of(tooth: int, mesh: Mesh) -> Neck:
     cheek, tongue = (np.median(rim[side * AROUND[:, 1] > 0.96]) for side in (1, -1))
     zenith = (cheek + tongue) / 2 + (cheek - tongue) / 2 * AROUND[:, 1]
     papilla = (top - (cheek + tongue) / 2) * (0.42 if fdi.is_front(tooth) else 0.3)
-    scallop = zenith + papilla * np.abs(AROUND[:, 0]) ** 2.5
-    height = _smooth(maximum_filter1d(rim, 3, mode="wrap").clip(scallop, scallop + 0.8)) + COVER_MM
+    least = zenith + papilla * (1 - np.abs(AROUND[:, 1]))
+    most = zenith + papilla * AROUND[:, 0] ** 2 + 0.5
+    height = _smooth(maximum_filter1d(rim, 3, mode="wrap").clip(least, most)) + COVER_MM
     radius = [np.interp(level + STEP_MM, levels, sector) for level, sector in zip(height, radii, strict=True)]
     return Neck(height, _smooth(np.maximum(radius, 0.6 * radii.max(axis=1))), float(height.min() - bottom))
 
@@ -71,4 +76,4 @@ def first_hits(mesh: Mesh, starts: np.ndarray, directions: np.ndarray) -> np.nda
 
 
 def _smooth(ring: np.ndarray) -> np.ndarray:
-    return gaussian_filter1d(ring, 1.2, mode="wrap")
+    return gaussian_filter1d(ring, 1.5, mode="wrap")

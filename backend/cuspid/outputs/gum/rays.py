@@ -13,6 +13,7 @@ END_COLUMNS = 40  # around each end of the horseshoe
 FAN_ROWS = 26  # from level to upright
 WALL_SHARES = (0.0, 0.04, 0.12, 0.25, 0.4, 0.55, 0.68, 0.8, 0.9)  # level rays, from the base up to the spine
 REACH_MM = 16.0
+EDGES = ("wrap", "nearest")  # how filters continue the grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +27,12 @@ class Rays:
     directions: np.ndarray  # (columns, rows, 3)
     reach: np.ndarray  # (columns, rows), the length at which a ray would meet another
 
+    def points(self, lengths: np.ndarray) -> np.ndarray:
+        return self.origins + self.directions * lengths[..., None]
+
     def vertices(self, lengths: np.ndarray) -> np.ndarray:
         """The surface's vertices (V, 3), for `lengths` (columns, rows)."""
-        points = self.origins + self.directions * lengths[..., None]
+        points = self.points(lengths)
         crest = points[: len(self.spine), -1]
         return np.vstack([self.spine * (1, 1, 0), crest, points[:, :-1].reshape(-1, 3)])
 
