@@ -80,10 +80,10 @@ def _nearest_on_triangle(a: Point, b: Point, c: Point, normal: Point) -> Point:
 
 
 @tight_kernel
-def _nearest(field: Field, point: Point, stack: np.ndarray) -> tuple[Point, Point]:
-    """The way from the point to the surface, and the normal of the triangle there, of any length."""
+def nearest(field: Field, point: Point, stack: np.ndarray) -> tuple[Point, Point, int]:
+    """The way from the point to the surface; and the triangle there: its normal, of any length, and its last vertex."""
     faces, links, boxes = field.triangles
-    least, way, face_normal = np.inf, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+    least, way, face_normal, vertex = np.inf, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0
     stack[0], top = 0, 1
     while top:
         top -= 1
@@ -107,8 +107,8 @@ def _nearest(field: Field, point: Point, stack: np.ndarray) -> tuple[Point, Poin
                 continue
             candidate = _nearest_on_triangle(a, b, c, normal)
             if dot(candidate, candidate) < least:
-                least, way, face_normal = dot(candidate, candidate), candidate, normal
-    return way, face_normal
+                least, way, face_normal, vertex = dot(candidate, candidate), candidate, normal, faces[face, 2]
+    return way, face_normal, vertex
 
 
 @tight_kernel
@@ -148,7 +148,7 @@ def _is_inside(field: Field, point: Point, stack: np.ndarray) -> bool:
 @tight_kernel
 def signed_distance(field: Field, point: Point, stack: np.ndarray) -> tuple[float, Point]:
     """Negative inside; and the direction in which it grows."""
-    way, normal = _nearest(field, point, stack)
+    way, normal, _ = nearest(field, point, stack)
     distance = np.sqrt(dot(way, way))
     if distance < 1e-9:
         return 0.0, scaled(normal, 1 / np.sqrt(dot(normal, normal) + 1e-300))

@@ -71,6 +71,10 @@ class Clearance:
         """Which pairs (P,) have a tooth in each jaw."""
         return self.is_lower[pairs.teeth].sum(1) == 1
 
+    def is_estimate(self, pairs: Pairs) -> np.ndarray:
+        """Which pairs (P,) hold a completed crown."""
+        return pairs.solids.max(1, initial=0) >= len(self.course.teeth)
+
     def opened(self, frames: np.ndarray, bite: np.ndarray) -> np.ndarray:
         """Frames (T, S, 4, 4) with the lower jaw moved by `bite` (S, 4, 4)."""
         return np.where(self.is_lower[:, None, None, None], bite @ frames, frames)

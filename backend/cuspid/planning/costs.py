@@ -86,7 +86,12 @@ def surface_excess(course: Course, frames: np.ndarray, steps: Steps, aim: np.nda
 
 
 def penetration(
-    found: Contacts, teeth: np.ndarray, frames: np.ndarray, unknown: np.ndarray, aim_mm: float, weight: float
+    found: Contacts,
+    teeth: np.ndarray,
+    frames: np.ndarray,
+    unknown: np.ndarray,
+    aim_mm: float | np.ndarray,
+    weight: float,
 ) -> Residuals:
     """Each contact's depth beyond `aim_mm`. `teeth` (P, 2) are the pairs that were searched."""
     both, stage = teeth[found.pair], found.stage[:, None]

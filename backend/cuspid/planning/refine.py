@@ -11,8 +11,9 @@ from cuspid_shared import rigid
 from cuspid_shared.progress import Progress, silent
 
 from ..course import ROUNDING, Motion
+from ..geometry.contact import Contacts
 from ..limits import limit_use, steps_of, surface_steps
-from . import costs
+from . import caution, costs
 from .banded import Residuals, joined, minimize
 from .clearance import ACCEPTED_MM, AIMED_MM, Clearance
 from .controls import free_stages
@@ -21,6 +22,7 @@ MOST_ITERATIONS = 40
 LOOK_AHEAD_MM = 0.1  # contacts this close to counting are in the linear model, so that a step does not run into them
 FIRST_STIFFNESS, LAST_STIFFNESS = 12.0, 400.0
 LEAST_DAMPING = 0.02
+STALLED = 0.1  # the share of the cost that a step must remove to count as progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class _Linearized:
     frames: np.ndarray
     rows: Residuals
     excess: float  # the worst breach of a rule, in millimetres or shares of a limit; none at or below zero
+    cautious: bool
 
 
 class Refinement:
@@ -43,15 +46,16 @@ class Refinement:
         self.unknown = np.where(self.free, np.cumsum(self.free.T).reshape(self.free.T.shape).T - 1, -1)
         # A tooth that needs nearly all of its limit cannot stay as far below it as the others.
         self.aim = np.clip(self.course.need / (self.free.sum(1) + 1), costs.LIMIT_AIM, 0.999)
+        self.wished_mm = caution.wished_depths(clearance, proposal.frames, among)
         self.stiffness = FIRST_STIFFNESS
         self.exact = np.zeros((len(clearance.solids),) * 2, bool)  # pairs where the grid passed over something
 
     def solve(self, frames: np.ndarray, progress: Progress = silent) -> tuple[np.ndarray, bool]:
         """The frames that were reached from the given ones, and whether they keep the rules."""
-        now, damping = self._linearized(frames), LEAST_DAMPING
+        now, damping, gain = self._linearized(frames), LEAST_DAMPING, float(self.free.any())
         for iteration in range(MOST_ITERATIONS):
             progress(1 - 0.8**iteration, "Clearing collisions")
-            if now.excess <= 0:
+            if now.excess <= 0 and (now.cautious or gain < STALLED):
                 if self._holds_exactly(now.frames):
                     return now.frames, True
                 now = self._linearized(now.frames)
@@ -62,13 +66,13 @@ class Refinement:
             frames[self.free] = frames[self.free] @ rigid.from_vector(moves[self.unknown[self.free]])
             tried = self._linearized(frames)
             gain = 1 - tried.rows.cost() / max(now.rows.cost(), 1e-12)
-            if gain > 0 or tried.excess <= 0:
+            if gain > 0 or tried.excess <= 0 < now.excess:
                 now, damping = tried, max(damping / 3, LEAST_DAMPING)
             else:  # the step went further than the contacts were known
                 damping = max(8 * damping, self.stiffness / 50)
                 if gain < -0.03:
                     continue
-            if gain < 0.1 and now.excess > 0:
+            if gain < STALLED and now.excess > 0:
                 if self.stiffness >= LAST_STIFFNESS and gain < 0.02:
                     break
                 self.stiffness = min(2.5 * self.stiffness, LAST_STIFFNESS)
@@ -83,14 +87,19 @@ class Refinement:
         pairs = self.clearance.pairs(shown, LOOK_AHEAD_MM, self.among)
         # Where neither tooth can move, and the bite does not, there is nothing to learn.
         movable = self.free[pairs.teeth].any(1) | self.clearance.across(pairs)[:, None]
-        reach = np.where(movable, AIMED_MM - LOOK_AHEAD_MM, np.inf)
+        wished = self.wished_mm[tuple(pairs.solids.T)] - np.nan_to_num(pairs.given_mm) + AIMED_MM
+        reach = np.where(movable, np.minimum(wished, AIMED_MM) - LOOK_AHEAD_MM, np.inf)
         found = self.clearance.contacts(shown, pairs, reach, self.exact[tuple(pairs.solids.T)])
+        wished = wished[found.pair, found.stage]
+        doubted = Contacts(*(part[wished < AIMED_MM] for part in found))
+        wished = wished[wished < AIMED_MM]
         rows = joined(
             costs.step_departure(steps, self.proposed_steps),
             costs.pose_departure(frames, self.proposed, self.unknown),
             costs.limit_excess(self.course, steps, self.aim, self.stiffness),
             *costs.surface_excess(self.course, frames, steps, self.aim, self.stiffness),
             costs.penetration(found, pairs.teeth, shown, self.unknown, AIMED_MM, self.stiffness),
+            costs.penetration(doubted, pairs.teeth, shown, self.unknown, wished, caution.STIFFNESS),
         )
         use = limit_use(steps.value[:, None], self.course.limits[steps.tooth]).max(initial=0)
         for index in self.among:
@@ -98,7 +107,8 @@ class Refinement:
                 use = max(
                     use, surface_steps(self.course.teeth[index].capped.field.vertices, frames[index])[0].max() / cap_mm
                 )
-        return _Linearized(frames, rows, max(found.depth_mm.max(initial=0) - ACCEPTED_MM, use - 1 - ROUNDING))
+        excess = max(found.depth_mm.max(initial=0) - ACCEPTED_MM, use - 1 - ROUNDING)
+        return _Linearized(frames, rows, excess, bool((doubted.depth_mm - wished <= ACCEPTED_MM - AIMED_MM).all()))
 
     def _holds_exactly(self, frames: np.ndarray) -> bool:
         shown = self._shown(frames)

@@ -47,7 +47,7 @@ def jaw_relation(teeth: dict[int, Tooth]) -> JawRelation:
 def target_faults(clearance: Clearance) -> list[str]:
     """Why the target is refused, if it is."""
     pairs, settings, faults = clearance.end_pairs, clearance.course.settings, {}
-    estimated = pairs.solids.max(1) >= len(clearance.course.teeth)
+    estimated = clearance.is_estimate(pairs)
     for teeth, (start, end), is_estimate in zip(
         clearance.numbers(pairs), clearance.ends_mm[tuple(pairs.solids.T)], estimated, strict=True
     ):

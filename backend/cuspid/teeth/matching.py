@@ -17,7 +17,8 @@ from .anatomy import LOOKUP_CELL_MM, LOOKUP_CELLS, Template, template_of
 MOST_SAMPLES = 8000
 ROUGH_SAMPLES = 160
 # The misfit is weighed as if the surface were this many independent measurements of this accuracy.
-ROUGH_WEIGHT, FINE_WEIGHT = 30 / 0.25**2, 150 / 0.06**2
+ROUGH_WEIGHT, FINE_WEIGHT = 30 / 0.25**2, 36 / 0.06**2
+WALL_FROM, WALL_WEIGHT = (0.4, 0.8), 0.25  # a surface is a contact wall as its normal turns along x
 TURN_SPREAD = np.radians(35)  # of a tooth about its first guess
 SIZE_SPREAD, PROPORTION_SPREAD = 0.12, 0.04
 SIZE_PRECISION = np.linalg.inv(SIZE_SPREAD**2 + PROPORTION_SPREAD**2 * np.eye(3))
@@ -75,12 +76,18 @@ def rough_match(tooth: int, samples: np.ndarray, starts: np.ndarray, guess: np.n
     return [Match(tooth, *found) for found in zip(frames, log_sizes, costs, strict=True)]
 
 
-def fine_match(start: Match, samples: np.ndarray, rounds: int = 6) -> Match:
-    """Lets the shape vary too, so that an unusual cusp or a missing wall does not tilt the frame."""
+def fine_match(start: Match, samples: np.ndarray) -> Match:
+    """The frame rests on the surfaces that every scan has, so that it is the same with or without the walls."""
+    return fitted_shape(start, samples, rounds=6, wall_weight=WALL_WEIGHT)[0]
+
+
+def fitted_shape(start: Match, samples: np.ndarray, rounds: int, wall_weight: float) -> tuple[Match, np.ndarray]:
+    """Lets the shape vary too, so that an unusual cusp does not tilt the frame. Also gives each point's height (P,)."""
     template, factors = template_of(start.tooth)
     match, heights = start, np.zeros(len(template.points))
     for _ in range(rounds):
-        weight, point = gathered(template, samples, match.to_template, heights)
+        weight, point = _gathered(template, samples, match.to_template, heights)
+        weight *= np.interp(np.abs(template.normals[:, 0]), WALL_FROM, (1, wall_weight))
         seen = np.flatnonzero(weight)
         if not len(seen):
             break
@@ -92,7 +99,7 @@ def fine_match(start: Match, samples: np.ndarray, rounds: int = 6) -> Match:
         step = _solved(jacobian.T @ jacobian, jacobian.T @ misfit, stray, match.log_size, factors)
         match = Match(match.tooth, match.frame @ rigid.from_vector(step[:6]), match.log_size + step[6:9], start.cost)
         heights = template.modes @ step[9:]
-    return match
+    return match, heights
 
 
 def _solved(
@@ -142,7 +149,9 @@ def _partner(template: Template, samples: np.ndarray, index: int, to_template: n
             nearest, least = template.neighbours[first, slot], dot(off, off)
     normal = samples[index, 3], samples[index, 4], samples[index, 5]
     normal = dot(row(to_template, 0), normal), dot(row(to_template, 1), normal), dot(row(to_template, 2), normal)
-    return point, nearest, dot(normal, row(template.normals, nearest)) / np.sqrt(dot(normal, normal) + 1e-300)
+    normal = scaled(normal, 1 / np.sqrt(dot(normal, normal) + 1e-300))
+    # What faces the gum is a cap or an undercut, which one scan has and the next has not.
+    return point, nearest, min(dot(normal, row(template.normals, nearest)), 2.5 * (normal[2] + 0.63))
 
 
 @kernel
@@ -176,7 +185,7 @@ def _rough_equations(
 
 
 @kernel
-def gathered(
+def _gathered(
     template: Template, samples: np.ndarray, to_template: np.ndarray, heights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scan's trusted area (P,) and mean position (P, 3) at each point of a template raised by `heights`."""

@@ -15,6 +15,7 @@ from ..geometry.solid import Solid
 from ..geometry.surface import cap, open_surface
 from .frames import first_guesses, match_tooth
 from .matching import surface_samples
+from .walls import completed_crown
 
 REMEMBERED_TEETH = 4 * MAX_TEETH
 REMEMBERED_TRIANGLES = 4_000_000  # about 400 MB; the latest case is kept whatever its size
@@ -81,7 +82,8 @@ def _prepared(meshes: dict[int, Mesh], known: dict[int, Tooth]) -> dict[int, Too
     def finish(tooth: int) -> Tooth:
         match = match_tooth(tooth, samples[tooth], guesses[tooth])
         capped = Solid(cap(*surfaces[tooth]), match.frame, is_closed=True, name=f"Tooth {tooth}")
-        return Tooth(tooth, meshes[tooth], match.frame, capped)
+        crown = completed_crown(match, samples[tooth], capped, surfaces[tooth][1])
+        return Tooth(tooth, meshes[tooth], match.frame, capped, crown and Solid(crown, match.frame, is_closed=True))
 
     return dict(zip(new, on_all_cores(finish, new), strict=True))
 

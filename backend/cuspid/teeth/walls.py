@@ -1,0 +1,109 @@
+"""Completing the contact walls that a scanner cannot see.
+
+The template is fitted to what was seen, which gives the walls a tooth's shape. What the fit leaves over around each
+hole is carried across it by a Gaussian process, so that a wall leaves its rim at the slope that the scan has there.
+"""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from cuspid_shared import rigid
+from cuspid_shared.mesh import Mesh
+
+from ..geometry.compiled import kernel
+from ..geometry.distance import Field, cross, dot, minus, nearest, row
+from ..geometry.solid import Solid
+from ..geometry.surface import holes
+from ..geometry.tree import MAX_DEPTH
+from .anatomy import template_of
+from .matching import Match, fitted_shape
+
+LEAST_RIM_MM = 3.0  # less than this, above the gum, is a blemish that a fan mends well enough
+ABOVE_GUM_MM = -1.5  # in the tooth's frame
+LEAST_SEEN = 0.25  # of the template's points; what is less like a tooth is not completed as one
+ON_RIM_MM = 0.12
+WALL_FACING = (-0.8, -0.5)  # the normal's z, from base to wall
+SUPPORT_MM = 1.0  # how far from a hole the scan is consulted
+# The leftover: its size, the distance over which it is alike, and the noise on it.
+LEFTOVER_MM, ALIKE_MM, NOISE_MM = 0.08, 1.5, 0.012
+
+
+def completed_crown(match: Match, samples: np.ndarray, capped: Solid, rim: np.ndarray) -> Mesh | None:
+    """The whole crown, closed, or None where the scan lacks no wall. `rim` (E, 2) is where the scan is open."""
+    edges = capped.field.vertices[rim]
+    if np.linalg.norm(edges[:, 1] - edges[:, 0], axis=1) @ (edges[:, 0, 2] > ABOVE_GUM_MM) < LEAST_RIM_MM:
+        return None
+    template, factors = template_of(match.tooth)
+    faces = template.faces if factors[0] > 0 else template.faces[:, ::-1].copy()
+    fit, heights = fitted_shape(match, samples, rounds=2, wall_weight=1.0)
+    points = (template.points + heights[:, None] * template.normals) * factors * np.exp(fit.log_size)
+    points = rigid.move(rigid.inverse(capped.frame) @ fit.frame, points)
+    normals = _vertex_normals(points, faces)
+
+    feet, vertex = _nearest_points(capped.field, points, np.empty(MAX_DEPTH, np.int32))
+    to_rim = _distances(feet, np.vstack([edges[:, 0], edges.mean(1)]))
+    on_cap = vertex >= len(capped.vertices) - holes(rim).max() - 1  # the caps' centres are the last vertices
+    seen = ~on_cap & (to_rim > ON_RIM_MM)
+    if seen.mean() < LEAST_SEEN:
+        return None
+    # A wall faces sideways. What faces the gum is left as the cap has it.
+    wallness = np.interp(normals[:, 2], WALL_FACING, (0, 1)) * ~seen * ~template.base
+    wall = wallness > 0
+    support = seen & ~template.base & (_distances(points, points[wall]) < SUPPORT_MM)
+    if not support.any():
+        return None
+    leftover = np.einsum("pi,pi->p", feet - points, normals)
+    alike = _likeness(points[support], points[support], 3 * ALIKE_MM) + (NOISE_MM / LEFTOVER_MM) ** 2 * np.eye(
+        support.sum()
+    )
+    pull = cho_solve(cho_factor(alike, overwrite_a=True, check_finite=False), leftover[support], check_finite=False)
+    walls = points[wall] + (_likeness(points[wall], points[support], 3 * ALIKE_MM) @ pull)[:, None] * normals[wall]
+    feet[wall] += wallness[wall, None] * (walls - feet[wall])
+    return Mesh(rigid.move(capped.frame, feet), faces)
+
+
+@kernel
+def _nearest_points(field: Field, points: np.ndarray, stack: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    feet, vertices = points.copy(), np.empty(len(points), np.int64)
+    for point in range(len(points)):
+        way, _, vertices[point] = nearest(field, row(points, point), stack)
+        for axis in range(3):
+            feet[point, axis] += way[axis]
+    return feet, vertices
+
+
+@kernel
+def _vertex_normals(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    normals = np.zeros_like(points)
+    for face in range(len(faces)):
+        a, b, c = row(points, faces[face, 0]), row(points, faces[face, 1]), row(points, faces[face, 2])
+        normal = cross(minus(b, a), minus(c, a))
+        for corner in range(3):
+            for axis in range(3):
+                normals[faces[face, corner], axis] += normal[axis]
+    return normals / np.sqrt((normals**2).sum(1)).reshape(-1, 1)
+
+
+@kernel
+def _distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From each point to the nearest of a few others."""
+    squared = np.full(len(points), np.inf)
+    x, y, z = points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy()
+    for other in range(len(others)):
+        there = row(others, other)
+        for point in range(len(points)):
+            off = minus((x[point], y[point], z[point]), there)
+            squared[point] = min(squared[point], dot(off, off))
+    return np.sqrt(squared)
+
+
+@kernel
+def _likeness(points: np.ndarray, others: np.ndarray, reach_mm: float) -> np.ndarray:
+    """Wendland's covariance, which is as smooth as a bent plate and costs no exponentials."""
+    likeness = np.empty((len(points), len(others)))
+    for point in range(len(points)):
+        for other in range(len(others)):
+            off = minus(row(points, point), row(others, other))
+            share = min(np.sqrt(dot(off, off)) / reach_mm, 1.0)
+            likeness[point, other] = (1 - share) ** 4 * (1 + 4 * share)
+    return likeness
