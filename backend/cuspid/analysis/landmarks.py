@@ -17,6 +17,7 @@ RIGHT, LEFT, TIP, CENTRE = range(4)
 SOFTNESS_MM = 0.15  # an extreme is the mean of the points about this near to it, so that no one vertex decides
 CONTACT_BELOW_TIP_MM = {1: 2.0, 2: 2.0, 3: 3.3}
 BACK_CONTACT_BELOW_TIP_MM = 2.5
+ROOT_FROM_MM = 10.0  # below the crown's centre
 
 _found: WeakKeyDictionary[Tooth, np.ndarray] = WeakKeyDictionary()
 
@@ -24,13 +25,22 @@ _found: WeakKeyDictionary[Tooth, np.ndarray] = WeakKeyDictionary()
 def landmarks(tooth: Tooth) -> np.ndarray:
     """Points (4, 3) in the tooth's frame."""
     if tooth not in _found:
-        _found[tooth] = _find(tooth.fdi, rigid.move(rigid.inverse(tooth.frame), tooth.solid.vertices))
+        _found[tooth] = _find(tooth.fdi, _in_frame(tooth))
     return _found[tooth]
 
 
 @cache
 def mean_landmarks(tooth: int) -> np.ndarray:
     return _find(tooth, mean_crown(tooth).points)
+
+
+def root_axis(tooth: Tooth) -> np.ndarray | None:
+    """The direction (3,), in the tooth's frame, from the end of its root to its crown; None for a crown alone."""
+    if -tooth.solid.box[0, 2] < ROOT_FROM_MM:
+        return None
+    surface = _in_frame(tooth)
+    end = surface[surface[:, 2] < 0.6 * surface[:, 2].min()].mean(0)
+    return -end / np.linalg.norm(end)
 
 
 def width_mm(points: np.ndarray) -> float:
@@ -42,6 +52,10 @@ def missing_width_mm(missing: Iterable[int], teeth: dict[int, Tooth]) -> float:
     """The room that absent teeth would take: as much as their twins across the arch, or else the mean."""
     twins = [fdi.mirrored(tooth) for tooth in missing]
     return sum(width_mm(landmarks(teeth[twin]) if twin in teeth else mean_landmarks(twin)) for twin in twins)
+
+
+def _in_frame(tooth: Tooth) -> np.ndarray:
+    return rigid.move(rigid.inverse(tooth.frame), tooth.solid.vertices)
 
 
 def _find(tooth: int, surface: np.ndarray) -> np.ndarray:

@@ -15,7 +15,9 @@ from .landmarks import LEFT, RIGHT, landmarks, missing_width_mm, width_mm
 
 CLOSED_SHARE = 0.3  # a missing tooth's gap counts as closed once it is this share of the tooth's width
 IN_LINE_MM = 0.5  # contact points that stand this near, across the arch, let the surfaces decide their gap
+TOUCHING_MM = 0.04  # a gap so small is a contact
 TOUCH_REACH_MM = 0.4
+IPR_MM = 1.0  # teeth in line that overlap by up to this much have had their enamel reduced
 
 
 def missing_between(right: int, left: int) -> list[int]:
@@ -78,7 +80,8 @@ class Row:
     def gaps_mm(self) -> np.ndarray:
         """Gaps (T - 1,) along the arch; negative where teeth pass each other. Reduced enamel takes no room."""
         steps, gaps = self.offsets_mm
-        surface_gaps = np.where(self.overlaps_mm > -TOUCH_REACH_MM, -self.overlaps_mm, gaps).clip(0)
+        surface_gaps = np.where(self.overlaps_mm > -TOUCH_REACH_MM, -self.overlaps_mm, gaps)
+        surface_gaps = surface_gaps * (surface_gaps / TOUCHING_MM - 1).clip(0, 1) + (surface_gaps + IPR_MM).clip(max=0)
         return gaps + (2 - abs(steps) / IN_LINE_MM).clip(0, 1) * (surface_gaps - gaps)
 
     @cached_property

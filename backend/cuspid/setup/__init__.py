@@ -1,5 +1,6 @@
 """Automatic setup: a finished arrangement for this patient's teeth, as near to where they stand as it can be."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +38,10 @@ class Setup:
         return beyond(self.analysis.get("overjet_mm"), OVERJET_MM)
 
 
+# Planning again with other limits, delays or pins does not set the teeth up again.
+_latest: tuple[object, Setup | None] = (None, None)
+
+
 def auto_setup(
     teeth: dict[int, Tooth], settings: Settings, *, in_bite: bool = True, progress: Progress = silent
 ) -> Setup:
@@ -44,8 +49,21 @@ def auto_setup(
     staying = teeth.keys() - settings.extract.keys()
     if present := staying & set(settings.setup.close_gaps):
         raise BadInput(f"There is no gap to close for {fdi.listed(present)}. Close only the gaps of missing teeth.")
+    key = (
+        tuple((number, tooth.mesh.hash, tooth.frame.tobytes()) for number, tooth in sorted(teeth.items())),
+        (frozenset(staying), frozenset(settings.lock), in_bite),
+        (settings.setup, settings.ipr_front_mm, settings.ipr_back_mm),
+    )
+    global _latest
+    latest_key, setup = _latest
+    if setup is None or key != latest_key:
+        setup = _set_up(teeth, biting_groups(staying, in_bite), settings, progress)
+        _latest = key, setup
+    return deepcopy(setup)
+
+
+def _set_up(teeth: dict[int, Tooth], groups: list[list[int]], settings: Settings, progress: Progress) -> Setup:
     setup = Setup({}, {}, [])
-    groups = biting_groups(staying, in_bite)
     for count, group in enumerate(groups):
         mouth = Mouth({number: teeth[number] for number in group})
         rows = [Neighbours(mouth, row, teeth, settings) for row in mouth.rows]

@@ -7,26 +7,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cuspid_shared import fdi, rigid
+from cuspid_shared import fdi
 from cuspid_shared.settings import Settings
 
 from ..analysis import arch_form, bite
-from ..analysis.landmarks import LEFT, RIGHT, TIP, mean_landmarks
-from ..analysis.row import contact_offsets, place_of
-from ..teeth.anatomy import mean_crown
+from ..analysis.landmarks import LEFT, RIGHT, TIP
+from ..analysis.row import Row
 from . import priorities
 from .mouth import FORM, HEIGHT_MM, PROCLINATION, SLOPE, SPEE_MM, UNALIGNED, Arrangement, Mouth
-from .neighbours import Neighbours, not_past_ipr, touching
-from .solver import FAR, Goals
+from .norms import Norm, norm
+from .solver import Goals
 
-# How far a front tooth and a back tooth may stay from the ideal.
-OFF_CURVE_MM = 0.03, 0.2
-OFF_LEVEL_MM = 0.08, 0.4
-ROTATION_DEG = 4.0, 3.0
-TIP_DEG = 1.0, 2.5
-TORQUE_DEG = 1.5, 3.0
-# The mean molars lean, upper ones out and lower ones in, so that their buccal cusps would stand apart.
-TORQUE_CHANGE_DEG = {"upper": {6: -3.0, 7: -7.0, 8: -7.0}, "lower": {6: 1.0, 7: 3.0, 8: 3.0}}
 MIDLINE_MM = 0.1
 LEVER_MM = 6.0  # turns a tooth's angles into lengths
 
@@ -40,46 +31,29 @@ SPEE_MIDDLE_MM = 18.0  # behind the apex
 
 
 class ArchGoals:
-    def __init__(self, mouth: Mouth, neighbours: Neighbours, settings: Settings) -> None:
-        row = neighbours.row
-        self.row, self.neighbours = row, neighbours
-        self.index, self.span = mouth.rows.index(row), mouth.span(row)
-        self.is_back = np.array([not fdi.is_front(tooth) for tooth in row.teeth])
-        self.share = np.array([priorities.LOCKED_SHARE if tooth in settings.lock else 1 for tooth in row.teeth])
-        places = [place_of(tooth) for tooth in row.teeth]
-        self.is_incisor = np.array([fdi.position(place) <= 2 for place in places])
-        self.mean_heights = np.array([rigid.move(mean_crown(n).place, mean_landmarks(n))[TIP, 1] for n in places])
-        self.mean_torques = np.array([np.arccos(min(abs(mean_crown(n).place[1, 2]), 1)) for n in places])
-        self.mean_torques += np.radians([TORQUE_CHANGE_DEG[row.arch].get(fdi.position(n), 0) for n in places])
-        self.off_curve_at_start = self._off_curve(mouth.start)[:2]
-        self.passing_at_start = np.where(neighbours.closing, row.gaps_mm.clip(max=0), 0)
+    def __init__(self, mouth: Mouth, row: Row, settings: Settings) -> None:
+        self.row, self.index, self.span = row, mouth.rows.index(row), mouth.span(row)
+        self.norms = Norm(*map(np.array, zip(*map(norm, row.teeth.values()), strict=True)))
+        positions = np.array([fdi.position(tooth) for tooth in row.teeth])
+        self.is_incisor, self.is_back = positions <= 2, positions > 3
+        locked_share = np.where(self.is_back, priorities.LOCKED_BACK_SHARE, priorities.LOCKED_FRONT_SHARE)
+        self.share = np.where(np.isin(list(row.teeth), settings.lock), locked_share, 1)
+        self.outside_at_start, self.rotation_at_start, _ = self._off_curve(mouth.start)
 
     def __call__(self, now: Arrangement) -> Iterator[Goals]:
         shape = now.shapes[..., self.index, :]
         outside, rotation, normals = self._off_curve(now)
         unaligned = shape[..., UNALIGNED, None]
         for end in (RIGHT, LEFT):
-            yield self._near(outside[..., end] - unaligned * self.off_curve_at_start[0][:, end], OFF_CURVE_MM)
-        yield self._near_angle(rotation - unaligned * self.off_curve_at_start[1], ROTATION_DEG)
+            yield self._near(outside[..., end] - unaligned * self.outside_at_start[:, end], self.norms.off_curve_mm)
+        yield self._near_deg(np.degrees(rotation - unaligned * self.rotation_at_start), self.norms.off_rotation_deg)
         yield from self._posture(now, normals)
         yield from self._shape(shape)
-        yield from self.neighbours.goals(now)
-        yield Goals(unaligned, 0, 1, priorities.CAP)
-        yield Goals(unaligned * (1 - self.passing_at_start.sum()), -FAR, 0, priorities.CROWDING)
 
         points = now.points_on_plane[..., self.span, :, :]
         midline = bite.midline_x(dict(zip(self.row.teeth, np.moveaxis(points, -3, 0), strict=True)), self.row.arch)
         if midline is not None:
             yield Goals(midline[..., None], -MIDLINE_MM, MIDLINE_MM, priorities.MIDLINE)
-
-    def rough_contacts(self, now: Arrangement) -> Iterator[Goals]:
-        """Contacts judged by landmarks alone, which lets teeth pass through each other on the way to their places."""
-        shape = now.shapes[..., self.index, :]
-        gaps = contact_offsets(shape[..., FORM], now.points_on_plane[..., self.span, :, :])[1]
-        depths = self.neighbours.landmark_error_mm + shape[..., UNALIGNED, None] * self.passing_at_start - gaps
-        closing = self.neighbours.closing
-        yield not_past_ipr(now, depths[..., closing], self.neighbours.firsts[closing])
-        yield touching(depths[..., closing])
 
     def _off_curve(self, now: Arrangement) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each tooth's contact points outside the curve (..., T, 2), its rotation (..., T), and the curve's normal."""
@@ -96,16 +70,17 @@ class ArchGoals:
         shape, tips = now.shapes[..., self.index, :, None], now.points_on_plane[..., self.span, TIP, :]
         ahead = (tips[..., 2] - shape[..., 0, :]) / SPEE_MIDDLE_MM + 1
         slope, spee = shape[..., SLOPE, :], shape[..., SPEE_MM, :]
-        heights = self.mean_heights + shape[..., HEIGHT_MM, :] + slope * SPEE_MIDDLE_MM * ahead + spee * ahead**2
-        yield self._near(tips[..., 1] - heights, OFF_LEVEL_MM, priorities.LEVEL)
+        heights = self.norms.height_mm + shape[..., HEIGHT_MM, :] + slope * SPEE_MIDDLE_MM * ahead + spee * ahead**2
+        yield self._near(tips[..., 1] - heights, self.norms.off_level_mm, priorities.LEVEL)
 
-        axes = now.axes_on_plane[..., self.span, :]
+        axes = _dot(now.frames[..., self.span, :3, :3], self.norms.axis[:, None]) @ now.plane[..., :3, :3]
         rise = (slope + 2 * spee * ahead / SPEE_MIDDLE_MM) * self.is_back
         leaning = axes + (rise * axes[..., 1])[..., None] * (0, 0, 1)  # back teeth stand square to the changed curve
-        upright = axes[..., 1] * (1 if self.row.arch == "lower" else -1)
-        yield self._near_angle(np.arcsin(_dot(leaning, arch_form.leftward(normals)).clip(-1, 1)), TIP_DEG)
-        torques = self.mean_torques + shape[..., PROCLINATION, :] * self.is_incisor
-        yield self._near_angle(np.arctan2(_dot(leaning, normals), upright) - torques, TORQUE_DEG)
+        tip = np.arcsin(_dot(leaning, arch_form.leftward(normals)).clip(-1, 1))
+        yield self._near_deg(np.degrees(tip) - self.norms.leftward_tip_deg, self.norms.off_tip_deg)
+        torque = np.arctan2(_dot(leaning, normals), axes[..., 1] * (1 if self.row.arch == "lower" else -1))
+        torque -= shape[..., PROCLINATION, :] * self.is_incisor
+        yield self._near_deg(np.degrees(torque) - self.norms.torque_deg, self.norms.off_torque_deg)
 
     def _shape(self, shape: np.ndarray) -> Iterator[Goals]:
         front, middle, back = (shape[..., [width]] for width in (1, 2, 3))
@@ -119,12 +94,11 @@ class ArchGoals:
         ):
             yield Goals(value * lever_mm, low * lever_mm, high * lever_mm, priorities.ARCH_SHAPE)
 
-    def _near(self, miss_mm: np.ndarray, within_mm: tuple[float, float], force: float = priorities.ALIGNMENT) -> Goals:
-        within = np.where(self.is_back, within_mm[1], within_mm[0])
-        return Goals(miss_mm, -within, within, force * self.share)
+    def _near(self, miss_mm: np.ndarray, within_mm: np.ndarray, force: float = priorities.ALIGNMENT) -> Goals:
+        return Goals(miss_mm, -within_mm, within_mm, force * self.share)
 
-    def _near_angle(self, miss: np.ndarray, within_deg: tuple[float, float]) -> Goals:
-        return self._near(miss * LEVER_MM, tuple(np.radians(within_deg) * LEVER_MM))
+    def _near_deg(self, miss_deg: np.ndarray, within_deg: np.ndarray) -> Goals:
+        return self._near(np.radians(miss_deg) * LEVER_MM, np.radians(within_deg) * LEVER_MM)
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

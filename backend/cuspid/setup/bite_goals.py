@@ -17,7 +17,6 @@ OVERBITE_MM = 1.6, 2.4
 # From the lower arch's line of contacts out to the upper's, which puts the lower buccal cusps in the upper fossae.
 UPPER_OUTSIDE_MM = 1.6, 2.6
 CUSP_OVERLAP_MM = 0.3, 3.0  # the height by which buccal cusps pass each other
-OPPOSED_MM = 1.5  # how much of two teeth must face each other, along the arch, for them to meet
 
 
 def bite_goals(now: Arrangement) -> Iterator[Goals]:
@@ -39,13 +38,13 @@ def rough_occlusion(now: Arrangement, opposed: np.ndarray) -> Goals:
     )
 
 
-def opposed_teeth(now: Arrangement, by_mm: float = OPPOSED_MM) -> np.ndarray:
-    """The pairs (P, 2) of an upper and a lower tooth, not both front teeth, that stand over each other."""
+def opposed_teeth(now: Arrangement, within_mm: float = 0.0) -> np.ndarray:
+    """The pairs (P, 2) of an upper and a lower tooth, not both front teeth, that overlap along the arch."""
     mouth, middles = now.mouth, now.points_on_plane[:, [RIGHT, LEFT]].mean(1)
     lower, front = (np.array(list(map(kind, mouth.numbers))) for kind in (fdi.is_lower, fdi.is_front))
     along = arch_form.leftward(arch_form.beside(now.shapes[-1, FORM], middles)[1])
     offsets = (middles[:, None] - middles) * (1, 0, 1)
     widths = np.array([width_mm(points) for points in mouth.landmarks])
     reach = (widths[:, None] + widths) / 2
-    facing = (abs((offsets * along).sum(-1)) < reach - by_mm) & (np.linalg.norm(offsets, axis=-1) < reach + 2)
+    facing = (abs((offsets * along).sum(-1)) < reach + within_mm) & (np.linalg.norm(offsets, axis=-1) < reach + 2)
     return np.argwhere(facing & ~lower[:, None] & lower & ~(front[:, None] & front))

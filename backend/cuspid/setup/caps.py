@@ -6,15 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from cuspid_shared import fdi
-from cuspid_shared.settings import SetupOptions
+from cuspid_shared.settings import Settings, SetupOptions
 
 from ..analysis.landmarks import CENTRE, TIP
+from ..geometry.contact import near_pairs, overlaps_mm
+from ..planning.target import IPR_FROM_MM
 from . import priorities
 from .mouth import Arrangement
 from .solver import FAR, Goals
 
 MARGIN_MM = 0.02  # for what the last step's straight-line estimate leaves out
+SLACK_MM = 0.005
 ARCH_RADIUS_MM, DRIFT_MM = 15.0, 0.1
+MOST_TURN_DEG = 5.0
 _HELD = [TIP, CENTRE]
 
 
@@ -68,12 +72,32 @@ def cap_goals(now: Arrangement, start: Arrangement, options: SetupOptions) -> It
         yield Goals(cap.used_mm, -FAR, max(cap.most_mm - MARGIN_MM, 0), priorities.CAP)
 
 
-def steady_plane(now: Arrangement, start: Arrangement) -> Goals:
+def is_allowed(now: Arrangement, settings: Settings) -> bool:
+    """Whether every cap holds, on the exact surfaces, and no overlap has grown by more than a target may add."""
+    mouth, start = now.mouth, now.mouth.start
+    if any((cap.used_mm > cap.most_mm + SLACK_MM).any() for cap in caps(now, start, settings.setup)):
+        return False
+    solids = [tooth.solid for tooth in mouth.teeth.values()]
+    pairs = near_pairs(solids, now.poses[:, None])
+    before, after = overlaps_mm(solids, np.stack([start.poses, now.poses], axis=1), pairs).T
+    most_mm = [ipr_cap_mm(mouth.numbers[a], mouth.numbers[b], settings) for a, b in pairs]
+    return bool((after - before <= np.maximum(most_mm, IPR_FROM_MM)).all())
+
+
+def ipr_cap_mm(a: int, b: int, settings: Settings) -> float:
+    if fdi.arch_of(a) != fdi.arch_of(b):
+        return 0.0
+    return settings.ipr_front_mm if fdi.is_front(a) and fdi.is_front(b) else settings.ipr_back_mm
+
+
+def steady_plane(now: Arrangement, start: Arrangement) -> Iterator[Goals]:
     """The dentition as a whole neither tilts nor turns, which would otherwise be a way around the caps."""
     centres, moved = start.points[:, CENTRE], (now.points - start.points)[..., CENTRE, :]
     x, _, z = (centres - centres.mean(0)).T / ARCH_RADIUS_MM
     moments = [moved[..., 1] @ z, moved[..., 1] @ x, moved[..., 0] @ z]
-    return Goals(np.stack(moments, axis=-1) / len(centres), -DRIFT_MM, DRIFT_MM, priorities.STEADY_PLANE)
+    yield Goals(np.stack(moments, axis=-1) / len(centres), -DRIFT_MM, DRIFT_MM, priorities.STEADY_PLANE)
+    turn_mm, most_mm = ARCH_RADIUS_MM * now.plane[..., (2, 0, 1), (1, 2, 0)], ARCH_RADIUS_MM * np.radians(MOST_TURN_DEG)
+    yield Goals(turn_mm, -most_mm, most_mm, priorities.ARCH_SHAPE)
 
 
 def is_molar(tooth: int) -> bool:

@@ -80,8 +80,3 @@ class Arrangement:
     def points_on_plane(self) -> np.ndarray:
         together = self.points.reshape(*self.plane.shape[:-2], -1, 3)
         return rigid.move(rigid.inverse(self.plane), together).reshape(self.points.shape)
-
-    @cached_property
-    def axes_on_plane(self) -> np.ndarray:
-        """The teeth's long axes (..., T, 3)."""
-        return self.frames[..., :3, 2] @ self.plane[..., :3, :3]

@@ -5,28 +5,28 @@ from itertools import pairwise
 
 import numpy as np
 
-from cuspid_shared import fdi
 from cuspid_shared.settings import Settings
 
 from ..analysis.landmarks import LEFT, RIGHT, missing_width_mm
-from ..analysis.row import TOUCH_REACH_MM, Row, missing_between, place_of
+from ..analysis.row import TOUCH_REACH_MM, TOUCHING_MM, Row, contact_offsets, missing_between, place_of
 from ..teeth import Tooth
 from . import priorities
-from .mouth import Arrangement, Mouth
+from .caps import ipr_cap_mm
+from .mouth import FORM, UNALIGNED, Arrangement, Mouth
 from .solver import FAR, Goals
 
-TOUCHING_MM = 0.04
 IPR_MARGIN_MM = 0.02
 IPR_GIVE = 0.04  # shares the reduction out among the contacts, in proportion to their caps
 KEPT_GAP_PLAY_MM = 0.2
-ALIGNED_MM = 0.6  # the largest step between contact points in an arch that is already set up
+LANDMARK_PLAY_MM = 0.5
+ALIGNED_MM = 0.45  # the largest step between contact points in an arch that is already set up
 
 
 class Neighbours:
     """Arrays are (T - 1,), one entry for each tooth and the next. `teeth` includes those to be extracted."""
 
     def __init__(self, mouth: Mouth, row: Row, teeth: dict[int, Tooth], settings: Settings) -> None:
-        self.row, self.pairs = row, list(pairwise(row.teeth))
+        self.row, self.index, self.pairs = row, mouth.rows.index(row), list(pairwise(row.teeth))
         self.firsts = mouth.span(row).start + np.arange(len(self.pairs))  # of each pair, in `mouth.numbers`
         to_close = {place_of(tooth) for tooth in (*settings.setup.close_gaps, *settings.extract)}
         missing = [missing_between(*pair) for pair in self.pairs]
@@ -41,12 +41,26 @@ class Neighbours:
 
         # Overlap in an aligned arch is enamel that was reduced before. Anywhere else it is a fault to resolve.
         overlaps = row.overlaps_mm.clip(0)
-        aligned = np.clip(2 - np.abs(row.offsets_mm[0][self.closing]).max(initial=0) / (ALIGNED_MM * 0.75), 0, 1)
-        caps = np.array([_ipr_cap_mm(pair, settings) for pair in self.pairs])
+        aligned = np.clip(2 - np.abs(row.offsets_mm[0][self.closing]).max(initial=0) / ALIGNED_MM, 0, 1)
+        caps = np.array([ipr_cap_mm(*pair, settings) for pair in self.pairs])
         self.reduced_mm = aligned * np.minimum(overlaps, caps)
         self.most_ipr_mm = np.maximum(caps - IPR_MARGIN_MM, self.reduced_mm)
         near = row.overlaps_mm > -TOUCH_REACH_MM
         self.landmark_error_mm = aligned * near * (row.offsets_mm[1] + row.overlaps_mm)
+
+        # By how much the teeth pass each other at the start, along the arch and into each other's surfaces.
+        self.passing_mm = self.closing * (self.landmark_error_mm - row.offsets_mm[1] - self.reduced_mm).clip(0)
+        self.fault_mm = overlaps - self.reduced_mm
+
+    def allowed_mm(self, now: Arrangement) -> np.ndarray:
+        """Each pair's IPR, and its share of the start's overlap where crowding stays."""
+        return now.ipr_mm[..., self.firsts] + now.shapes[..., self.index, UNALIGNED, None] * self.fault_mm
+
+    def rough_goals(self, now: Arrangement) -> Iterator[Goals]:
+        """Contacts judged by landmarks alone, which lets teeth pass through each other on the way to their places."""
+        depths = self._passing_now_mm(now)
+        yield not_past(depths, now.ipr_mm[..., self.firsts[self.closing]])
+        yield touching(depths)
 
     def goals(self, now: Arrangement) -> Iterator[Goals]:
         kept, ipr_mm = ~self.closing, now.ipr_mm[..., self.firsts]
@@ -54,12 +68,22 @@ class Neighbours:
         yield Goals(widths, self.narrowest_mm[kept], self.widest_mm[kept], priorities.CROWDING)
         yield Goals(ipr_mm, 0, self.most_ipr_mm, priorities.CAP)
         yield Goals(ipr_mm, -FAR, self.reduced_mm, priorities.SOUND_ENAMEL)
-        yield Goals(ipr_mm, -FAR, self.reduced_mm, priorities.CAP, IPR_GIVE * self.most_ipr_mm)
+        yield Goals(ipr_mm, -FAR, self.reduced_mm, priorities.EVEN_IPR, IPR_GIVE * self.most_ipr_mm)
+        unaligned = now.shapes[..., self.index, UNALIGNED, None]
+        yield Goals(unaligned, 0, 1, priorities.CAP)
+        yield Goals(unaligned * (1 + self.passing_mm.sum()), -FAR, 0, priorities.CROWDING)
+        # Teeth that stay out of line could slide past each other without touching, and so hide a lack of room.
+        yield Goals(self._passing_now_mm(now) - ipr_mm[..., self.closing], -FAR, LANDMARK_PLAY_MM, priorities.ALIGNMENT)
+
+    def _passing_now_mm(self, now: Arrangement) -> np.ndarray:
+        """How far closing contact points pass each other, beyond the share of the crowding that stays."""
+        shape = now.shapes[..., self.index, :]
+        gaps = contact_offsets(shape[..., FORM], now.points_on_plane[..., now.mouth.span(self.row), :, :])[1]
+        return (self.landmark_error_mm - shape[..., UNALIGNED, None] * self.passing_mm - gaps)[..., self.closing]
 
 
-def not_past_ipr(now: Arrangement, depths_mm: np.ndarray, firsts: np.ndarray) -> Goals:
-    """For the depths (..., C) of contacts between the teeth `firsts` (C,) and their next neighbours."""
-    return Goals(depths_mm - now.ipr_mm[..., firsts], -FAR, 0, priorities.SOLID_NEIGHBOURS)
+def not_past(depths_mm: np.ndarray, allowed_mm: np.ndarray) -> Goals:
+    return Goals(depths_mm - allowed_mm, -FAR, 0, priorities.SOLID_NEIGHBOURS)
 
 
 def touching(depths_mm: np.ndarray) -> Goals:
@@ -69,7 +93,3 @@ def touching(depths_mm: np.ndarray) -> Goals:
 def gap_widths_mm(points: np.ndarray) -> np.ndarray:
     """The distances (..., T - 1) between facing contact points, seen from above."""
     return np.linalg.norm((points[..., 1:, RIGHT, :] - points[..., :-1, LEFT, :])[..., ::2], axis=-1)
-
-
-def _ipr_cap_mm(pair: tuple[int, int], settings: Settings) -> float:
-    return settings.ipr_front_mm if all(map(fdi.is_front, pair)) else settings.ipr_back_mm

@@ -56,7 +56,7 @@ def shortfall_notes(finished: Arrangement, analysis: dict[str, Any], settings: S
 
 def _out_of_bite(finished: Arrangement) -> list[int]:
     """Back teeth that face the other jaw without touching it."""
-    mouth, opposed = finished.mouth, opposed_teeth(finished, by_mm=-2.0)
+    mouth, opposed = finished.mouth, opposed_teeth(finished, within_mm=2.0)
     solids = [tooth.solid for tooth in mouth.teeth.values()]
     depths = overlaps_mm(solids, finished.poses[:, None], opposed, -OUT_OF_BITE_MM, exact=False)[:, 0]
     apart = np.setdiff1d(opposed_teeth(finished), opposed[depths > -OUT_OF_BITE_MM])

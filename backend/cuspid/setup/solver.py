@@ -28,7 +28,7 @@ class Goals(NamedTuple):
 
 def joined(parts: Iterable[Goals]) -> Goals:
     values, *others = zip(*parts, strict=True)
-    spread = ([np.broadcast_to(x, v.shape[-1]) for v, x in zip(values, field, strict=True)] for field in others)
+    spread = ([np.full(v.shape[-1], x, float) for v, x in zip(values, field, strict=True)] for field in others)
     return Goals(np.concatenate(values, axis=-1), *map(np.concatenate, spread))
 
 
