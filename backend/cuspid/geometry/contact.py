@@ -7,13 +7,25 @@ import numpy as np
 
 from cuspid_shared import rigid
 
-from .compiled import THREADS, kernel, on_all_cores, tight_kernel
-from .distance import Field, box_distance_squared, dot, from_cell, minus, moved, rough_bound, row, signed_distance
+from .compiled import THREADS, inlined_kernel, kernel, on_all_cores, tight_kernel
+from .distance import (
+    Field,
+    box_distance_squared,
+    dot,
+    from_cell,
+    minus,
+    moved,
+    rough_bound,
+    row,
+    signed_distance,
+    signed_distance_below,
+)
 from .solid import Solid
 from .tree import END, FIRST, MAX_DEPTH, SECOND_CHILD, Tree
 
 PATCH_MM = 1.2  # optimizers get the deepest vertex of every patch of about this radius
-DETAIL_MM = 0.15  # a quick search takes one vertex for a cluster of this radius
+DETAIL_MM = 0.3  # clusters this small, which only fine meshes have, are worth a second look before they are opened
+SLOPE = 0.25  # near a contact two surfaces are nearly parallel, and a quick search counts on that
 
 
 class Contacts(NamedTuple):
@@ -96,18 +108,32 @@ def near_pairs(solids: Sequence[Solid], poses: np.ndarray, gap_mm: float = 0.0) 
     """The pairs (P, 2), lower index first, that may come within `gap_mm` at some stage of `poses` (T, S, 4, 4)."""
     frames = poses @ np.array([solid.frame for solid in solids])[:, None]
     boxes = np.array([solid.box for solid in solids])
-    centres, halves = rigid.move(frames, boxes.mean(1)[:, None, None])[:, :, 0], (boxes[:, 1] - boxes[:, 0]) / 2
-    a, b = np.triu_indices(len(solids), 1)
-    radii = np.linalg.norm(halves, axis=1)
-    close = np.linalg.norm(centres[a] - centres[b], axis=-1).min(1) < radii[a] + radii[b] + gap_mm
-    a, b = a[close], b[close]
-    apart = np.zeros((len(a), poses.shape[1]), bool)
-    for one, other in ((a, b), (b, a)):  # boxes are apart where a side of one separates them
-        axes = frames[one, :, :3, :3].swapaxes(-1, -2)
-        offset = np.abs(axes @ (centres[other] - centres[one])[..., None])
-        reach = np.abs(axes @ frames[other, :, :3, :3]) @ halves[other, None, :, None] + halves[one, None, :, None]
-        apart |= (offset > reach + gap_mm).any((-1, -2))
-    return np.column_stack([a, b])[~apart.all(1)]
+    centred = frames @ rigid.compose(np.eye(3), boxes.mean(1))[:, None]
+    return np.argwhere(_boxes_meet(centred, (boxes[:, 1] - boxes[:, 0]) / 2, gap_mm))
+
+
+@kernel
+def _boxes_meet(frames: np.ndarray, halves: np.ndarray, gap_mm: float) -> np.ndarray:
+    meet = np.zeros((len(frames), len(frames)), np.bool_)
+    for a in range(len(frames)):
+        for b in range(a + 1, len(frames)):
+            for stage in range(frames.shape[1]):
+                if max(_box_gap(frames, halves, a, b, stage), _box_gap(frames, halves, b, a, stage)) <= gap_mm:
+                    meet[a, b] = True
+                    break
+    return meet
+
+
+@inlined_kernel
+def _box_gap(frames: np.ndarray, halves: np.ndarray, a: int, b: int, stage: int) -> float:
+    """The most by which a side of one box separates it from the other."""
+    one, other, gap = frames[a, stage].T, frames[b, stage].T, -np.inf
+    for side in range(3):
+        along = abs(dot(row(one, side), minus(row(other, 3), row(one, 3)))) - halves[a, side]
+        for edge in range(3):
+            along -= abs(dot(row(one, side), row(other, edge))) * halves[b, edge]
+        gap = max(gap, along)
+    return gap
 
 
 @kernel
@@ -163,19 +189,21 @@ def _patches(
         if patch_top < 0 and (radius <= patch_mm or not links[node, SECOND_CHILD]):
             patch_top = top
         may_reach = box_distance_squared(other.triangles.boxes, 0, centre) <= (radius + max(least, 0.0)) ** 2
-        if may_reach and rough_bound(other, centre, radius, stack) - radius < least:
-            tiny = radius < DETAIL_MM and not exact
-            if links[node, SECOND_CHILD] and not tiny:
+        may_reach = may_reach and rough_bound(other, centre, radius, stack) - radius < least
+        if may_reach and radius < DETAIL_MM:
+            may_reach = from_cell(other, centre, exact, stack) - radius * (1 if exact else SLOPE) < least
+        if may_reach:
+            if links[node, SECOND_CHILD]:
                 waiting[top], waiting[top + 1] = links[node, SECOND_CHILD], node + 1
                 top += 2
                 continue
-            for member in range(links[node, FIRST], links[node, FIRST] + 1 if tiny else links[node, END]):
+            for member in range(links[node, FIRST], links[node, END]):
                 point = moved(relative, row(vertices, members[member, 0]))
                 if rough_bound(other, point, 0.0, stack) >= least:
                     continue
                 distance = from_cell(other, point, exact, stack)
                 if exact and distance < least:
-                    distance = signed_distance(other, point, stack)[0]
+                    distance = signed_distance_below(other, point, least, stack)
                 if distance < least:
                     least, deepest = distance, point
         if top == patch_top:

@@ -80,10 +80,10 @@ def _nearest_on_triangle(a: Point, b: Point, c: Point, normal: Point) -> Point:
 
 
 @tight_kernel
-def nearest(field: Field, point: Point, stack: np.ndarray) -> tuple[Point, Point, int]:
+def nearest(field: Field, point: Point, stack: np.ndarray, within_mm: float) -> tuple[Point, Point, int]:
     """The way from the point to the surface; and the triangle there: its normal, of any length, and its last vertex."""
     faces, links, boxes = field.triangles
-    least, way, face_normal, vertex = np.inf, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0
+    least, way, face_normal, vertex = within_mm**2, (np.inf, 0.0, 0.0), (0.0, 0.0, 0.0), 0
     stack[0], top = 0, 1
     while top:
         top -= 1
@@ -148,13 +148,23 @@ def _is_inside(field: Field, point: Point, stack: np.ndarray) -> bool:
 @tight_kernel
 def signed_distance(field: Field, point: Point, stack: np.ndarray) -> tuple[float, Point]:
     """Negative inside; and the direction in which it grows."""
-    way, normal, _ = nearest(field, point, stack)
+    way, normal, _ = nearest(field, point, stack, np.inf)
     distance = np.sqrt(dot(way, way))
     if distance < 1e-9:
         return 0.0, scaled(normal, 1 / np.sqrt(dot(normal, normal) + 1e-300))
     if _is_inside(field, point, stack):
         distance = -distance
     return distance, scaled(way, -1 / distance)
+
+
+@tight_kernel
+def signed_distance_below(field: Field, point: Point, bound: float, stack: np.ndarray) -> float:
+    """The signed distance if it is below `bound`, which is often settled by the side alone."""
+    inside = _is_inside(field, point, stack)
+    if not inside and bound <= 0:
+        return np.inf
+    way = nearest(field, point, stack, np.inf if inside else bound)[0]
+    return -np.sqrt(dot(way, way)) if inside else np.sqrt(dot(way, way))
 
 
 @tight_kernel

@@ -34,7 +34,7 @@ class Solid:
             raise BadInput(f"{name} is {size:.0f} mm across, too large for a tooth. Check its units and stray parts.")
         low, high = np.floor(self.box[0] / CELL_MM) - 1, np.ceil(self.box[1] / CELL_MM) + 1
         grid = np.zeros((high - low + 1).astype(int), np.float32)
-        self.field = Field(local, build_tree(local, self.faces, leaf_size=4), low * CELL_MM, grid)
+        self.field = Field(local, build_tree(local, self.faces, leaf_size=6), low * CELL_MM, grid)
         self.searched = False  # whether its grid has begun to fill
 
     def signed_distance(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

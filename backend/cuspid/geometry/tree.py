@@ -75,18 +75,19 @@ def _split(codes: np.ndarray, leaf_size: int) -> np.ndarray:
 
 @kernel
 def _bound(vertices: np.ndarray, items: np.ndarray, links: np.ndarray) -> np.ndarray:
-    boxes = np.empty((len(links), 6))
+    boxes, corners, width = np.empty((len(links), 6)), items.ravel(), items.shape[1]
     for node in range(len(links) - 1, -1, -1):
         second = links[node, SECOND_CHILD]
+        if second:
+            for axis in range(3):
+                boxes[node, axis] = min(boxes[node + 1, axis], boxes[second, axis])
+                boxes[node, axis + 3] = max(boxes[node + 1, axis + 3], boxes[second, axis + 3])
+            continue
+        low, high = (np.inf, np.inf, np.inf), (-np.inf, -np.inf, -np.inf)
+        for index in range(links[node, FIRST] * width, links[node, END] * width):
+            x, y, z = vertices[corners[index], 0], vertices[corners[index], 1], vertices[corners[index], 2]
+            low = min(low[0], x), min(low[1], y), min(low[2], z)
+            high = max(high[0], x), max(high[1], y), max(high[2], z)
         for axis in range(3):
-            low, high = np.inf, -np.inf
-            if second:
-                low = min(boxes[node + 1, axis], boxes[second, axis])
-                high = max(boxes[node + 1, axis + 3], boxes[second, axis + 3])
-            else:
-                for item in range(links[node, FIRST], links[node, END]):
-                    for corner in range(items.shape[1]):
-                        value = vertices[items[item, corner], axis]
-                        low, high = min(low, value), max(high, value)
-            boxes[node, axis], boxes[node, axis + 3] = low, high
+            boxes[node, axis], boxes[node, axis + 3] = low[axis], high[axis]
     return boxes

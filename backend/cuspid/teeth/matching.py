@@ -78,25 +78,20 @@ def rough_match(tooth: int, samples: np.ndarray, starts: np.ndarray, guess: np.n
 
 def fine_match(start: Match, samples: np.ndarray) -> Match:
     """The frame rests on the surfaces that every scan has, so that it is the same with or without the walls."""
-    return fitted_shape(start, samples, rounds=6, wall_weight=WALL_WEIGHT)[0]
+    return fitted_shape(start, samples, rounds=5, wall_weight=WALL_WEIGHT)[0]
 
 
 def fitted_shape(start: Match, samples: np.ndarray, rounds: int, wall_weight: float) -> tuple[Match, np.ndarray]:
     """Lets the shape vary too, so that an unusual cusp does not tilt the frame. Also gives each point's height (P,)."""
     template, factors = template_of(start.tooth)
     match, heights = start, np.zeros(len(template.points))
+    trust = np.interp(np.abs(template.normals[:, 0]), WALL_FROM, (1, wall_weight))
     for _ in range(rounds):
         weight, point = _gathered(template, samples, match.to_template, heights)
-        weight *= np.interp(np.abs(template.normals[:, 0]), WALL_FROM, (1, wall_weight))
-        seen = np.flatnonzero(weight)
-        if not len(seen):
-            break
-        point, normal = point[seen], template.normals[seen]
-        root = np.sqrt(FINE_WEIGHT * weight[seen] / weight.sum())
-        jacobian = np.hstack([normal, np.cross(point, normal), point * normal, template.modes[seen]]) * root[:, None]
-        misfit = np.einsum("pi,pi->p", point - template.points[seen], normal) * root
+        rows = _fine_rows(template, FINE_WEIGHT * weight * trust / (weight @ trust + 1e-300), point)
+        products = rows.T @ rows
         stray = rigid.turn_of(start.frame[:3, :3].T @ match.frame[:3, :3])
-        step = _solved(jacobian.T @ jacobian, jacobian.T @ misfit, stray, match.log_size, factors)
+        step = _solved(products[:-1, :-1], products[:-1, -1], stray, match.log_size, factors)
         match = Match(match.tooth, match.frame @ rigid.from_vector(step[:6]), match.log_size + step[6:9], start.cost)
         heights = template.modes @ step[9:]
     return match, heights
@@ -154,6 +149,12 @@ def _partner(template: Template, samples: np.ndarray, index: int, to_template: n
     return point, nearest, min(dot(normal, row(template.normals, nearest)), 2.5 * (normal[2] + 0.63))
 
 
+@inlined_kernel
+def _slopes(point: Point, normal: Point) -> tuple[float, ...]:
+    """How fast the template's surface rises there as it shifts, turns and grows."""
+    return (*normal, *cross(point, normal), point[0] * normal[0], point[1] * normal[1], point[2] * normal[2])
+
+
 @kernel
 def _rough_equations(
     template: Template, samples: np.ndarray, to_template: np.ndarray, reach_mm: float
@@ -169,19 +170,29 @@ def _rough_equations(
             trust = min(max(2 * facing, 0.0), 1.0) * (not template.base[nearest]) / len(samples)
             closeness = 1 / (1 + dot(off, off) / reach_mm**2)
             misfit[start] += reach_mm**2 * (1 / len(samples) - trust * closeness)
-            jacobian = (
-                *normal,
-                *cross(point, normal),
-                point[0] * normal[0],
-                point[1] * normal[1],
-                point[2] * normal[2],
-            )
+            jacobian = _slopes(point, normal)
             for i in range(9):
                 weighted = trust * closeness**2 * jacobian[i]
                 slope[start, i] += weighted * dot(off, normal)
                 for j in range(9):
                     normal_matrix[start, i, j] += weighted * jacobian[j]
     return normal_matrix, slope, misfit
+
+
+@kernel
+def _fine_rows(template: Template, weight: np.ndarray, position: np.ndarray) -> np.ndarray:
+    """A weighted row for each point that was seen: its slopes in pose, size and shape, and last its misfit."""
+    seen, modes = np.flatnonzero(weight), template.modes.shape[1]
+    rows = np.empty((len(seen), 10 + modes))
+    for index, point in enumerate(seen):
+        root, normal = np.sqrt(weight[point]), row(template.normals, point)
+        slopes = _slopes(row(position, point), normal)
+        for column in range(9):
+            rows[index, column] = root * slopes[column]
+        for mode in range(modes):
+            rows[index, 9 + mode] = root * template.modes[point, mode]
+        rows[index, -1] = root * dot(minus(row(position, point), row(template.points, point)), normal)
+    return rows
 
 
 @kernel

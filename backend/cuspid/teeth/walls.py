@@ -66,7 +66,7 @@ def completed_crown(match: Match, samples: np.ndarray, capped: Solid, rim: np.nd
 def _nearest_points(field: Field, points: np.ndarray, stack: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     feet, vertices = points.copy(), np.empty(len(points), np.int64)
     for point in range(len(points)):
-        way, _, vertices[point] = nearest(field, row(points, point), stack)
+        way, _, vertices[point] = nearest(field, row(points, point), stack, np.inf)
         for axis in range(3):
             feet[point, axis] += way[axis]
     return feet, vertices
