@@ -1,1 +1,46 @@
-"""Cuspid for Blender."""
+"""The Cuspid extension: panels, operators, and the scene in and out. The geometry is computed by the backend."""
+
+from importlib import import_module
+from types import ModuleType
+
+# Each has `CLASSES` to register, and may have a `register` and an `unregister` of its own.
+_PARTS = (
+    "backend",
+    "job",
+    "ui.properties",
+    "ui.preferences",
+    "operators.case",
+    "operators.planning",
+    "operators.teeth",
+    "operators.crowns",
+    "operators.shaping",
+    "operators.installation",
+    "ui.main_panel",
+    "ui.case_panels",
+    "ui.tooth_panel",
+    "ui.result_panels",
+    "ui.crown_panel",
+    "ui.overlays",
+)
+
+
+def _parts() -> list[ModuleType]:
+    return [import_module(f".{name}", __package__) for name in _PARTS]
+
+
+def register() -> None:
+    import bpy
+
+    for part in _parts():
+        for cls in getattr(part, "CLASSES", ()):
+            bpy.utils.register_class(cls)
+        getattr(part, "register", lambda: None)()
+
+
+def unregister() -> None:
+    import bpy
+
+    for part in reversed(_parts()):
+        getattr(part, "unregister", lambda: None)()
+        for cls in reversed(getattr(part, "CLASSES", ())):
+            bpy.utils.unregister_class(cls)

@@ -1,0 +1,61 @@
+"""Plans, automatic setups and contacts."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cuspid.case import Case
+from cuspid.geometry.contact import contacts as find_contacts
+from cuspid.geometry.contact import near_pairs
+from cuspid.planning import alternatives
+from cuspid.planning.target import jaw_relation
+from cuspid.setup import auto_setup
+from cuspid.teeth import prepare
+from cuspid_shared.errors import BadInput
+from cuspid_shared.mesh import Mesh
+from cuspid_shared.plan import Plan
+from cuspid_shared.progress import Progress
+from cuspid_shared.settings import Settings
+from cuspid_shared.wire.messages import Upload
+
+from ..uploads import model_path
+
+__all__ = ["contacts", "plan", "setup"]
+
+MAX_ALTERNATIVES = 16
+CONTACT_PATCH_MM = 0.3
+
+
+def plan(
+    progress: Progress,
+    teeth: dict[int, Mesh],
+    target: dict[int, np.ndarray] | None,
+    settings: Settings,
+    mm_per_input_unit: float = 1.0,
+    notes: tuple[str, ...] = (),
+    model: Upload | None = None,
+    count: int = 1,
+) -> list[Plan]:
+    """Up to `count` plans. `settings.model` only names the `model`: a client never chooses a path here."""
+    if not 1 <= count <= MAX_ALTERNATIVES:
+        raise BadInput(f"Cannot make {count} alternatives. Ask for 1 to {MAX_ALTERNATIVES}.")
+    case = Case(teeth, target, mm_per_input_unit=mm_per_input_unit, notes=tuple(notes))
+    plans = alternatives(case, replace(settings, model=model_path(model)), count, progress=progress)
+    return [replace(made, settings=replace(made.settings, model=settings.model)) for made in plans]
+
+
+def setup(progress: Progress, teeth: dict[int, Mesh], settings: Settings) -> dict[str, Any]:
+    progress(0.0, "Preparing the teeth")
+    prepared = prepare(teeth)
+    found = auto_setup(prepared, settings, in_bite=jaw_relation(prepared).in_bite, progress=progress)
+    return {"target": found.target, "notes": found.notes, "frames": {n: tooth.frame for n, tooth in prepared.items()}}
+
+
+def contacts(progress: Progress, teeth: dict[int, Mesh], poses: dict[int, np.ndarray], gap_mm: float) -> dict[str, Any]:
+    """Points (C, 3) where the teeth of `poses` are within `gap_mm` of each other, and their depths (C,)."""
+    prepared = prepare(teeth)
+    solids, stacked = [prepared[tooth].solid for tooth in poses], np.array(list(poses.values()))[:, None]
+    pairs = near_pairs(solids, stacked, gap_mm)
+    found = find_contacts(solids, stacked, pairs, -gap_mm, patch_mm=CONTACT_PATCH_MM)
+    return {"points": found.point, "depths_mm": found.depth_mm}

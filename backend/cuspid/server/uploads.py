@@ -1,0 +1,52 @@
+"""A client's files, as files on this machine for the readers that want a path."""
+
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+
+from cuspid_shared.errors import BadInput
+from cuspid_shared.wire.messages import Upload
+
+KEPT_MODELS = 16
+_lock = threading.Lock()
+
+
+@contextmanager
+def unpacked(files: Mapping[str, np.ndarray | bytes], called: str) -> Iterator[Path]:
+    """A temporary folder of these files. Messages about it name it as the user knows it, by `called`."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            # Windows' rules are the stricter: they know both separators, and drives.
+            if (path := PureWindowsPath(name)).anchor or ".." in path.parts or not 0 < len(path.parts) <= 2:
+                raise BadInput(f"The file name {name} cannot be used. Rename the file.")
+            try:
+                (file := Path(folder, name)).parent.mkdir(exist_ok=True)
+                file.write_bytes(memoryview(content))
+            except (OSError, ValueError) as error:
+                raise BadInput(
+                    f"The backend cannot keep {name}: {error}. Make room in its temporary folder."
+                ) from error
+        try:
+            yield Path(folder)
+        except BadInput as error:
+            raise BadInput(str(error).replace(folder, called)) from error
+
+
+def model_path(model: Upload | None) -> str | None:
+    """Where an uploaded model lies; None, for the shipped one, stays None."""
+    if model is None:
+        return None
+    folder = Path(tempfile.gettempdir(), "models")
+    file = folder / f"{model.hash[-16:]}.safetensors"
+    with _lock:
+        if not file.exists():
+            folder.mkdir(exist_ok=True)
+            for old in sorted(folder.iterdir(), key=lambda kept: kept.stat().st_mtime)[:-KEPT_MODELS]:
+                old.unlink()
+            (partial := folder / "partial").write_bytes(model.content.data)
+            partial.replace(file)
+    return str(file)

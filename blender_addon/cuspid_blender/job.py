@@ -1,0 +1,208 @@
+"""Operators that take time: blocking when a script calls them, and in the background when a user does."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import ClassVar
+
+import bpy
+
+from cuspid_shared.errors import BadInput, Cancelled, CuspidError
+from cuspid_shared.wire.client import Steps, finish
+
+from . import backend
+from .scene import records
+
+SLICE_S = 0.02  # of work between two redraws
+
+# Called before an undo, a redo or the opening of a file.
+when_scene_is_replaced: list[Callable[[], None]] = []
+
+
+class Action(bpy.types.Operator):
+    """An operator that is one undo step, says why it is disabled, and shows a failure as a message."""
+
+    bl_options = {"UNDO"}
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        """Why the button is disabled, if it is."""
+        return None
+
+    def act(self, context: bpy.types.Context) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def why_disabled(cls, context: bpy.types.Context) -> str | None:
+        if Job.running:
+            return f"Wait for {Job.running.bl_label} to finish, or press Esc"
+        if context.mode != "OBJECT":
+            return "Switch to Object Mode"
+        return cls.obstacle(context)
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        if reason := cls.why_disabled(context):
+            cls.poll_message_set(reason)
+        return not reason
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        try:
+            with _checked(context.scene):
+                self.act(context)
+        except CuspidError as error:
+            return self.fail(error)
+        redraw()
+        return {"FINISHED"}
+
+    def fail(self, error: CuspidError) -> set[str]:
+        self.report({"WARNING" if isinstance(error, Cancelled) else "ERROR"}, _in_blenders_terms(str(error)))
+        return {"CANCELLED"}
+
+
+class Job(Action):
+    """Write `steps` as a generator: yield often, and change the scene only after the last yield."""
+
+    running: ClassVar["Job | None"] = None
+    status: ClassVar[tuple[float, str]] = 0.0, ""
+    needs_backend: ClassVar[bool] = True
+    _stop_for: ClassVar[CuspidError | None] = None
+
+    @classmethod
+    def why_disabled(cls, context: bpy.types.Context) -> str | None:
+        missing = cls.needs_backend and not backend.is_available()
+        return backend.NOT_INSTALLED if missing else super().why_disabled(context)
+
+    @property
+    def is_interactive(self) -> bool:
+        return self.options.is_invoke and not bpy.app.background
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        raise NotImplementedError
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        # The context passed in is good for this call only; `bpy.context` is always the present one.
+        self._steps = self._guarded(bpy.context)
+        if not self.is_interactive:
+            try:
+                finish(self._steps)
+            except CuspidError as error:
+                return self.fail(error)
+            return {"FINISHED"}
+        Job.running, Job.status, Job._stop_for = self, (0.0, "Starting"), None
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        redraw()
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if event.type == "ESC" and event.value == "PRESS":
+            Job.stop(Cancelled(f"{self.bl_label} was cancelled."))
+        elif event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        outcome = {"CANCELLED"}
+        try:
+            outcome = self._advance()
+        except CuspidError as error:
+            self.fail(error)
+        finally:
+            if outcome != {"PASS_THROUGH"}:
+                self.cancel(context)
+        return outcome
+
+    def cancel(self, context: bpy.types.Context) -> None:
+        """Blender also calls this, when the window closes or another file is opened."""
+        Job.running = None
+        context.window_manager.event_timer_remove(self._timer)
+        self._steps.close()
+        redraw()
+
+    @staticmethod
+    def stop(reason: CuspidError) -> None:
+        if Job.running and not Job._stop_for:
+            Job._stop_for = reason
+            Job.running._steps.close()
+
+    def _advance(self) -> set[str]:
+        if Job._stop_for:
+            raise Job._stop_for
+        shown, deadline = Job.status, time.perf_counter() + SLICE_S
+        for status in self._steps:
+            Job.status = status or Job.status
+            if status is None or time.perf_counter() > deadline:
+                if Job.status != shown:
+                    redraw()
+                return {"PASS_THROUGH"}
+        return {"FINISHED"}
+
+    def _guarded(self, context: bpy.types.Context) -> Steps[None]:
+        scene = context.scene
+        try:
+            with _checked(scene):
+                steps = self.steps(context)
+                try:
+                    for status in steps:
+                        yield status
+                        if context.scene != scene or context.mode != "OBJECT":
+                            raise BadInput(f"The scene or the mode changed during {self.bl_label}. Try again.")
+                finally:
+                    steps.close()
+        except ReferenceError as error:
+            raise BadInput(f"An object was deleted during {self.bl_label}. Try again.") from error
+
+
+class CUSPID_OT_cancel(bpy.types.Operator):
+    """Stop the running job and leave the scene as it was"""
+
+    bl_idname = "cuspid.cancel"
+    bl_label = "Cancel"
+
+    def execute(self, context: bpy.types.Context) -> set[str]:
+        Job.stop(Cancelled("The job was cancelled."))
+        return {"FINISHED"}
+
+
+@contextmanager
+def _checked(scene: bpy.types.Scene) -> Iterator[None]:
+    records.require_known_format(scene)
+    with records.restored_on_failure(scene):
+        yield
+
+
+def _in_blenders_terms(message: str) -> str:
+    """The engine's remedies name options as the command line has them."""
+    return re.sub(r"--([a-z]+)\b", lambda option: f"the option {option[1].capitalize()}", message)
+
+
+def redraw() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            if area.type == "PREFERENCES":
+                area.tag_redraw()
+            for region in area.regions if area.type == "VIEW_3D" else ():
+                if region.type == "UI":
+                    region.tag_redraw()
+
+
+@bpy.app.handlers.persistent
+def _before_scene_is_replaced(*arguments: object) -> None:
+    """Undoing and loading free the objects that a job holds, so it must end while they are still there."""
+    Job.stop(Cancelled("The job was stopped, because the scene was undone or replaced. Run it again."))
+    for callback in when_scene_is_replaced:
+        callback()
+
+
+CLASSES = (CUSPID_OT_cancel,)
+_HANDLERS = (bpy.app.handlers.undo_pre, bpy.app.handlers.redo_pre, bpy.app.handlers.load_pre)
+
+
+def register() -> None:
+    for handlers in _HANDLERS:
+        handlers.append(_before_scene_is_replaced)
+
+
+def unregister() -> None:
+    _before_scene_is_replaced()
+    for handlers in _HANDLERS:
+        handlers.remove(_before_scene_is_replaced)

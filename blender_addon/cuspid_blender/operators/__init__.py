@@ -1,0 +1,1 @@
+"""The buttons, which scripts call as `bpy.ops.cuspid.*`."""

@@ -1,0 +1,246 @@
+"""Getting a case and its target into the scene, and choosing what is shown."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import EnumProperty, StringProperty
+
+from cuspid_shared import fdi
+from cuspid_shared.errors import BadInput
+from cuspid_shared.wire.client import Steps
+
+from .. import backend
+from ..backend.files import folder_contents
+from ..job import Action, Job
+from ..scene import edits, objects, transforms, treatment, viewport
+from ..scene.records import CaseRecord, ToothRecord
+from ..ui.properties import NOTATIONS
+from .gathering import adopt, gather, no_teeth, require_unchanged
+
+_AUTO = ("auto", "Recognize", "Decide from the whole set and its geometry")
+_UNITS = {"mm": "Millimetres", "cm": "Centimetres", "m": "Metres", "in": "Inches"}
+
+
+def _option(name: str, *items: tuple[str, str, str]) -> Any:
+    return EnumProperty(name=name, items=(_AUTO, *items), options={"SKIP_SAVE"})
+
+
+class Recognition:
+    """The options that settle what the meshes leave open. They are needed only where a message asks for them."""
+
+    notation: _option("Notation", *NOTATIONS, ("none", "None", "Ignore the names, and go by the geometry"))
+    units: _option("Units", *((symbol, name, "") for symbol, name in _UNITS.items()))
+    jaw: _option("Jaw", ("upper", "Upper", "There is only an upper jaw"), ("lower", "Lower", "Only a lower jaw"))
+    numbers: StringProperty(
+        name="Number",
+        description="Corrections such as scan3.stl=21, with semicolons between them; 0 leaves a mesh out",
+        options={"SKIP_SAVE"},
+    )
+
+    def recognition_options(self) -> dict[str, Any]:
+        options = {name: value for name in ("notation", "units", "jaw") if (value := getattr(self, name)) != "auto"}
+        pairs = [entry.rpartition("=") for entry in self.numbers.split(";") if entry.strip()]
+        if not all(name.strip() and tooth.strip().isdecimal() for name, _, tooth in pairs):
+            raise BadInput(f"Cannot read Number '{self.numbers}'. Give a name and its FDI number: scan3.stl=21.")
+        return options | {"numbers": {name.strip(): int(tooth) for name, _, tooth in pairs}}
+
+
+class Browsing:
+    """A job that first asks for a folder, or for one file in it."""
+
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
+    filename: StringProperty(subtype="FILE_NAME", options={"HIDDEN", "SKIP_SAVE"})
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        backend.wake()
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    @property
+    def chosen_path(self) -> str:
+        return str(self.directory + self.filename)
+
+
+class CUSPID_OT_import_case(Recognition, Browsing, Job):
+    """Import a folder with a mesh for each tooth; or pick one file that holds them all, or a labelled scan"""
+
+    bl_idname = "cuspid.import_case"
+    bl_label = "Import Case"
+
+    target_directory: StringProperty(
+        name="Target", description="A folder of the same teeth where they should end; optional", options={"SKIP_SAVE"}
+    )
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene, options = context.scene, self.recognition_options()
+        initial = yield from folder_contents(self.chosen_path)
+        target = (yield from folder_contents(self.target_directory)) if self.target_directory else None
+        found = yield from backend.request("intake.load", initial=initial, target=target, options=options)
+        adding = _adds_to_case(scene, found["teeth"])
+        unit_mm = 1 / transforms.scale_of(CaseRecord(scene).placement) if adding else objects.mm_per_scene_unit(scene)
+        built: dict[Any, objects.Centred] = {}
+        try:
+            for key, mesh in (found["teeth"] | found["gums"]).items():
+                built[key] = objects.centred(mesh, unit_mm)
+                yield 0.9, "Making the objects"
+        except BaseException:
+            bpy.data.batch_remove([mesh.data for mesh in built.values()])
+            raise
+
+        treatment.replace_plans(scene, [])
+        if not adding:
+            self._remove_earlier_case(scene)
+            objects.begin_case(scene, found["mm_per_input_unit"])
+        had_target = edits.has_target(scene)
+        for tooth in found["teeth"]:
+            record = ToothRecord(objects.add_tooth(scene, tooth, built[tooth]))
+            record.motion = found["target"].get(tooth) if found["target"] else np.eye(4) if had_target else None
+        for arch in found["gums"]:
+            objects.add_gum(scene, arch, built[arch])
+        edits.set_frames(scene, found["frames"])
+        _take_notes(self, scene, found["notes"])
+        objects.select_only(objects.teeth(scene).values())
+        scene.cuspid.show_numbers = True
+        viewport.look_at_front(context, CaseRecord(scene).placement @ found["jaw"])
+
+    def _remove_earlier_case(self, scene: bpy.types.Scene) -> None:
+        imported = [obj for obj in scene.objects if ToothRecord(obj).imported]
+        if earlier := imported + list(objects.crowns(scene).values()):
+            self.report({"WARNING"}, "The case that was in this scene was replaced. Undo brings it back.")
+        for obj in earlier:
+            objects.remove(obj)
+
+
+def _adds_to_case(scene: bpy.types.Scene, new_teeth: Iterable[int]) -> bool:
+    """Other teeth, such as the second jaw, join the scene's case. The same teeth replace an imported one."""
+    present = objects.tooth_objects(scene)
+    twice = {objects.number_of(obj) for obj in present} & set(new_teeth)
+    if present and not twice and CaseRecord(scene).placement is not None:
+        edits.settle(scene)
+        return True
+    if own := [obj.name for obj in present if not ToothRecord(obj).imported]:
+        what = fdi.listed(twice) if twice else "teeth"
+        raise BadInput(f"The scene already has {what}, among them your own {own[0]}. Import into a new scene.")
+    return False
+
+
+def _take_notes(operator: bpy.types.Operator, scene: bpy.types.Scene, notes: list[str]) -> None:
+    case = CaseRecord(scene)
+    case.notes = list(dict.fromkeys([*case.notes, *notes])) or None
+    for note in notes:
+        operator.report({"INFO"}, note)
+
+
+class CUSPID_OT_number_objects(Recognition, Job):
+    """Find which teeth the selected objects are, from their names or else their geometry"""
+
+    bl_idname = "cuspid.number_objects"
+    bl_label = "Number Selected"
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        usable = any(objects.is_unclaimed(obj) or objects.is_tooth(obj) for obj in context.selected_objects)
+        return None if usable else "Select your tooth objects"
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        backend.wake()
+        return context.window_manager.invoke_props_dialog(self)
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        yield from adopt(context, self.recognition_options(), renumber=True)
+        context.scene.cuspid.show_numbers = True
+
+
+class CUSPID_OT_import_target(Recognition, Browsing, Job):
+    """Take the target from a folder that holds the same teeth where they should end"""
+
+    bl_idname = "cuspid.import_target"
+    bl_label = "Import Target"
+
+    obstacle = staticmethod(no_teeth)
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene = context.scene
+        teeth = yield from gather(context)
+        folder = yield from folder_contents(self.chosen_path)
+        options = self.recognition_options()
+        found = yield from backend.request("intake.target", teeth=teeth, folder=folder, options=options)
+        require_unchanged(scene, teeth)
+        edits.set_target(scene, found["target"])
+        _take_notes(self, scene, found["notes"])
+        treatment.show_still(scene, "TARGET")
+
+
+class CUSPID_OT_clear_target(Action):
+    """Forget the target, so that Plan sets the teeth up by itself"""
+
+    bl_idname = "cuspid.clear_target"
+    bl_label = "Clear Target"
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        editing = CaseRecord(context.scene).mode == "TARGET"
+        return None if editing or edits.has_target(context.scene) else "There is no target"
+
+    def act(self, context: bpy.types.Context) -> None:
+        edits.settle(context.scene)
+        edits.set_target(context.scene, {})
+        treatment.show_still(context.scene, "START")
+
+
+class CUSPID_OT_edit_start(Action):
+    """Show the teeth before treatment. Moving a tooth now changes where it starts"""
+
+    bl_idname = "cuspid.edit_start"
+    bl_label = "Start"
+
+    obstacle = staticmethod(no_teeth)
+
+    def act(self, context: bpy.types.Context) -> None:
+        edits.settle(context.scene)
+        treatment.show_still(context.scene, "START")
+
+
+class CUSPID_OT_edit_target(Job):
+    """Show the teeth after treatment. Moving a tooth now changes where it ends"""
+
+    bl_idname = "cuspid.edit_target"
+    bl_label = "Target"
+
+    obstacle = staticmethod(no_teeth)
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene = context.scene
+        teeth = yield from gather(context)
+        if any(edits.frame_of(obj) is None for obj in objects.teeth(scene).values()):
+            edits.set_frames(scene, (yield from backend.request("intake.frames", teeth=teeth))["frames"])
+        require_unchanged(scene, teeth)
+        treatment.show_still(scene, "TARGET")
+
+
+class CUSPID_OT_select_teeth(Action):
+    """Select every tooth. Plan moves the selected teeth, and the others stay where they are"""
+
+    bl_idname = "cuspid.select_teeth"
+    bl_label = "Select All Teeth"
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        return None if objects.tooth_objects(context.scene) else "No object has a tooth number yet"
+
+    def act(self, context: bpy.types.Context) -> None:
+        active = context.active_object
+        objects.select_only(sorted(objects.tooth_objects(context.scene), key=lambda obj: obj != active))
+
+
+CLASSES = (
+    CUSPID_OT_import_case,
+    CUSPID_OT_number_objects,
+    CUSPID_OT_import_target,
+    CUSPID_OT_clear_target,
+    CUSPID_OT_edit_start,
+    CUSPID_OT_edit_target,
+    CUSPID_OT_select_teeth,
+)

@@ -1,0 +1,177 @@
+"""Setting the teeth up, planning, and choosing among plans."""
+
+from dataclasses import replace
+
+import bpy
+from bpy.props import IntProperty
+
+from cuspid_shared.errors import BadInput, first_few
+from cuspid_shared.plan import Plan
+from cuspid_shared.wire.client import Steps
+
+from .. import backend
+from ..backend import files
+from ..job import Action, Job
+from ..scene import edits, objects, treatment
+from ..scene.records import CaseRecord, CrownRecord, ToothRecord
+from ..ui.properties import settings_of
+from .crowns import with_pontics
+from .gathering import gather, no_teeth, require_unchanged
+
+
+def nothing_to_move(context: bpy.types.Context) -> str | None:
+    selected = any(objects.is_tooth(obj) or objects.is_unclaimed(obj) for obj in context.selected_objects)
+    return no_teeth(context) or (None if selected else "Select the teeth to move")
+
+
+def no_plan(context: bpy.types.Context) -> str | None:
+    return None if CaseRecord(context.scene).plans else "Press Plan first"
+
+
+class Planning(Job):
+    obstacle = staticmethod(nothing_to_move)
+
+    def planned(self, context: bpy.types.Context, count: int) -> Steps[None]:
+        scene, case = context.scene, CaseRecord(context.scene)
+        teeth = yield from gather(context)
+        found, settings = objects.teeth(scene), settings_of(scene)
+        automatic = case.automatic_target or not edits.has_target(scene)
+        motions = {tooth: ToothRecord(obj).motion for tooth, obj in found.items() if tooth not in settings.lock}
+        plans = yield from backend.request(
+            "planning.plan",
+            teeth=teeth,
+            target=None if automatic else {tooth: motion for tooth, motion in motions.items() if motion is not None},
+            settings=settings,
+            mm_per_input_unit=case.mm_per_input_unit,
+            notes=case.notes,
+            model=files.model(scene.cuspid.model),
+            count=count,
+        )
+        plans = yield from with_pontics(scene, plans, teeth, list(objects.crowns(scene)))
+        yield 1.0, "Writing the keyframes"
+
+        require_unchanged(scene, teeth)
+        if automatic:
+            edits.set_target(scene, {tooth: poses[-1] for tooth, poses in plans[0].poses.items()}, automatic=True)
+        edits.set_frames(scene, plans[0].frames)
+        for crown in objects.crowns(scene).values():
+            CrownRecord(crown).unseated = False
+        treatment.replace_plans(scene, [_keeping_choices(plan, treatment.stored_plan(scene)) for plan in plans])
+        if faults := plans[0].check.get("faults"):
+            self.report({"WARNING"}, f"This plan is not valid: {first_few(faults)}.")
+        elif len(plans) < count:
+            self.report({"WARNING"}, f"{len(plans)} of {count} plans were made. Only diffusion gives differing ones.")
+        if self.is_interactive:
+            _play(context)
+
+
+def _keeping_choices(plan: Plan, earlier: Plan | None) -> Plan:
+    """An attachment that was accepted stays so while the same one is suggested."""
+    accepted = {(it["tooth"], it["kind"]) for it in (earlier.attachments if earlier else ()) if it["accepted"]}
+    marked = [it | {"accepted": (it["tooth"], it["kind"]) in accepted} for it in plan.attachments]
+    return replace(plan, attachments=marked)
+
+
+def _play(context: bpy.types.Context) -> None:
+    if not context.screen.is_animation_playing:
+        bpy.ops.screen.animation_play()
+
+
+class CUSPID_OT_plan(Planning):
+    """Stage the selected teeth from their start to their target without collisions. Other teeth stay fixed"""
+
+    bl_idname = "cuspid.plan"
+    bl_label = "Plan"
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        return self.planned(context, 1)
+
+
+class CUSPID_OT_alternatives(Planning):
+    """Sample several valid plans to choose from"""
+
+    bl_idname = "cuspid.alternatives"
+    bl_label = "Alternatives"
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        sampling = context.scene.cuspid.method == "diffusion"
+        return nothing_to_move(context) or (None if sampling else "Only the Diffusion method gives differing plans")
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        return self.planned(context, context.scene.cuspid.alternatives)
+
+
+class CUSPID_OT_show_plan(Action):
+    """Show the treatment on the timeline"""
+
+    bl_idname = "cuspid.show_plan"
+    bl_label = "Treatment"
+
+    alternative: IntProperty(description="Counted from 0; -1 for the one last shown", default=-1, options={"SKIP_SAVE"})
+
+    obstacle = staticmethod(no_plan)
+
+    def act(self, context: bpy.types.Context) -> None:
+        scene, case = context.scene, CaseRecord(context.scene)
+        edits.settle(scene)
+        if not (plans := treatment.stored_plans(scene)):
+            raise BadInput("The start has changed since the plan was made. Plan again.")
+        if self.alternative >= len(plans):
+            raise BadInput(f"There is no alternative {self.alternative}. Choose from 0 to {len(plans) - 1}.")
+        if self.alternative in (-1, case.chosen):
+            treatment.show_plan(scene, plans[case.chosen])
+        else:
+            frame, edited = scene.frame_current, case.target_edited
+            plans = [_keeping_choices(plan, plans[case.chosen]) for plan in plans]
+            treatment.replace_plans(scene, plans, self.alternative)
+            case.target_edited = edited
+            scene.frame_set(min(frame, scene.frame_end))
+
+
+class CUSPID_OT_auto_setup(Job):
+    """Set the selected teeth up in a smooth arch and a normal bite, within the caps, as the target"""
+
+    bl_idname = "cuspid.auto_setup"
+    bl_label = "Auto Setup"
+
+    obstacle = staticmethod(nothing_to_move)
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene = context.scene
+        teeth = yield from gather(context)
+        found = yield from backend.request("planning.setup", teeth=teeth, settings=settings_of(scene))
+        require_unchanged(scene, teeth)
+        edits.set_target(scene, found["target"])
+        edits.set_frames(scene, found["frames"])
+        CaseRecord(scene).setup_notes = found["notes"] or None
+        treatment.show_still(scene, "TARGET")
+
+
+class CUSPID_OT_accept_attachment(Action):
+    """Accept this attachment, or take it back. Accepted ones stand on the printed models"""
+
+    bl_idname = "cuspid.accept_attachment"
+    bl_label = "Accept Attachment"
+
+    tooth: IntProperty(name="Tooth")
+
+    obstacle = staticmethod(no_plan)
+
+    def act(self, context: bpy.types.Context) -> None:
+        plans, chosen = treatment.stored_plans(context.scene), CaseRecord(context.scene).chosen
+        suggested = plans[chosen].attachments
+        if not any(record["tooth"] == self.tooth for record in suggested):
+            raise BadInput(f"No attachment is suggested for tooth {self.tooth}. Lower the thresholds and plan again.")
+        toggled = [it | {"accepted": it["accepted"] != (it["tooth"] == self.tooth)} for it in suggested]
+        plans[chosen] = replace(plans[chosen], attachments=toggled)
+        treatment.store(context.scene, plans, chosen)
+
+
+CLASSES = (
+    CUSPID_OT_plan,
+    CUSPID_OT_alternatives,
+    CUSPID_OT_show_plan,
+    CUSPID_OT_auto_setup,
+    CUSPID_OT_accept_attachment,
+)

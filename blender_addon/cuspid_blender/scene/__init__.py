@@ -1,0 +1,1 @@
+"""The case as Blender objects. Nothing here needs the add-on to be registered, or a backend."""

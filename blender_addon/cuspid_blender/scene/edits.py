@@ -1,0 +1,182 @@
+"""Taking in what the user has done to the teeth since Cuspid last looked."""
+
+import bpy
+import numpy as np
+
+from cuspid_shared import fdi, rigid
+from cuspid_shared.errors import BadInput
+
+from . import meshes, objects, transforms
+from .meshes import SAME_MM
+from .records import NUMBER, TOOTH, CaseRecord, ToothRecord
+
+Moves = dict[int, np.ndarray]  # by tooth, (4, 4) in case coordinates, from where it should be to where it is
+
+
+def settle(scene: bpy.types.Scene) -> bool:
+    """Store the teeth's present places as their starts or targets, by the mode. True if anything had changed.
+
+    Moving or scaling the whole case is no edit: it changes the case's placement, and the plan stays good.
+    """
+    bpy.context.view_layer.update()
+    case = CaseRecord(scene)
+    teeth = {tooth: obj for tooth, obj in objects.teeth(scene).items() if ToothRecord(obj).start is not None}
+    if case.placement is None or not teeth:
+        return False
+    to_case = np.linalg.inv(case.placement)
+    moves, points = {}, {}
+    for tooth, obj in teeth.items():
+        require_movable(tooth, obj)
+        _follow_origin(obj)
+        record = ToothRecord(obj)
+        expected = record.motion @ record.start if case.mode == "TARGET" and record.motion is not None else record.start
+        keyed = record.resting_basis is not None
+        actual = transforms.holder(obj) @ record.resting_basis if keyed else transforms.world(obj)
+        moves[tooth], points[tooth] = to_case @ actual @ np.linalg.inv(expected), rigid.move(expected, record.anchors)
+
+    whole, sharers = _commonest(moves, points)
+    arches = [own for arch in fdi.ARCHES if (own := set(fdi.along_arch(teeth, arch)))]
+    # A target may well move one jaw as a whole, but not both alike.
+    groups = arches if case.mode == "TARGET" else [set(teeth)]
+    moved_whole = all(2 * len(sharers & own) > len(own) for own in groups) and (
+        case.mode != "TARGET" or len(arches) > 1
+    )
+    if moved_whole and not all(_shift_mm(whole, points[tooth]) < SAME_MM / 4 for tooth in sharers):
+        case.placement = case.placement @ whole
+        moves = {tooth: np.linalg.inv(whole) @ move for tooth, move in moves.items()}
+
+    edited = {tooth: move for tooth, move in moves.items() if _shift_mm(move, points[tooth]) > SAME_MM}
+    if edited and case.mode == "TARGET":
+        if not has_target(scene):
+            set_target(scene, dict.fromkeys(teeth, np.eye(4)))
+        for tooth, move in edited.items():
+            record = ToothRecord(teeth[tooth])
+            record.motion = rigid_part(tooth, move, points[tooth]) @ motion_of(teeth[tooth])
+        case.automatic_target, case.target_edited = False, True
+    elif edited:
+        for own in arches:
+            jaw, sharers = _commonest({tooth: moves[tooth] for tooth in own}, points)
+            jaw = jaw if len(sharers) > max(len(own) / 2, 1) else np.eye(4)
+            for tooth in own & set(edited):
+                _move_start(teeth[tooth], edited[tooth], jaw, points[tooth])
+        case.plans = None
+    return bool(edited)
+
+
+def has_target(scene: bpy.types.Scene) -> bool:
+    return any("motion" in obj.get(TOOTH, ()) for obj in objects.tooth_objects(scene))
+
+
+def set_target(scene: bpy.types.Scene, motions: Moves, automatic: bool = False) -> None:
+    """Teeth that are not in `motions` are left without a target."""
+    for tooth, obj in objects.teeth(scene).items():
+        ToothRecord(obj).motion = motions.get(tooth)
+    case = CaseRecord(scene)
+    case.automatic_target, case.target_edited, case.setup_notes = automatic, True, None
+
+
+def set_frames(scene: bpy.types.Scene, frames: dict[int, np.ndarray]) -> None:
+    for tooth, obj in objects.teeth(scene).items():
+        if tooth in frames:
+            ToothRecord(obj).frame, ToothRecord(obj).framed_as = frames[tooth], tooth
+
+
+def frame_of(obj: bpy.types.Object) -> np.ndarray | None:
+    """The tooth's axes at the start, in case coordinates, if they are known for its present number."""
+    record = ToothRecord(obj)
+    return record.frame if record.framed_as == obj[NUMBER] else None
+
+
+def shown_motion(scene: bpy.types.Scene, obj: bpy.types.Object) -> np.ndarray:
+    """From the tooth's start to where it stands now, in case coordinates."""
+    return np.linalg.inv(CaseRecord(scene).placement) @ transforms.world(obj) @ np.linalg.inv(ToothRecord(obj).start)
+
+
+def motion_of(obj: bpy.types.Object) -> np.ndarray:
+    motion = ToothRecord(obj).motion
+    return np.eye(4) if motion is None else motion
+
+
+def rigid_part(tooth: int, move: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The move without Blender's rounding; refused if it changes the shape of the `points` (N, 3)."""
+    if (motion := _as_rigid(move, points)) is None:
+        raise BadInput(f"Tooth {tooth} was scaled or mirrored, so it is not the same tooth. Only move and turn it.")
+    return motion
+
+
+def require_movable(tooth: int, obj: bpy.types.Object) -> None:
+    """Refuses what would keep keyframes from putting the tooth where the plan has it."""
+    ancestor = obj.parent
+    while ancestor and not objects.is_tooth(ancestor):
+        ancestor = ancestor.parent
+    matrix, unparent = transforms.world(obj), "Clear its parent, keeping the transformation"
+    if ancestor:
+        fault = f"is a child of {ancestor.name}, which is a tooth too. {unparent}"
+    elif obj.parent and obj.parent_type != "OBJECT":
+        fault = f"is the child of a bone or a vertex. {unparent}"
+    elif any(constraint.enabled and constraint.influence for constraint in obj.constraints):
+        fault = "has a constraint. Apply it or turn it off"
+    elif obj.library:
+        fault = "is linked from another file. Make it local"
+    elif not np.isfinite(matrix).all() or not np.linalg.det(matrix):
+        fault = "has a scale of zero, or a transform that is not a number. Correct it in the Item tab"
+    elif transforms.is_sheared(matrix):
+        fault = "is sheared by its parent's scale. Apply that scale"
+    else:
+        return
+    raise BadInput(f"Tooth {tooth} ({obj.name}) {fault}.")
+
+
+def _shift_mm(move: np.ndarray, points: np.ndarray) -> float:
+    return float(np.abs(rigid.move(move, points) - points).max())
+
+
+def _as_rigid(move: np.ndarray, points: np.ndarray) -> np.ndarray | None:
+    motion = rigid.fit(points, rigid.move(move, points))
+    return motion if _shift_mm(rigid.inverse(motion) @ move, points) < 5 * SAME_MM else None
+
+
+def _commonest(moves: Moves, points: dict[int, np.ndarray]) -> tuple[np.ndarray, set[int]]:
+    """The move that most teeth share and that keeps shapes, and those teeth."""
+    stack, corners = np.array(list(moves.values())), np.array([points[tooth] for tooth in moves])
+    best: tuple[np.ndarray, set[int]] = np.eye(4), set()
+    for tooth, move in moves.items():
+        if tooth not in best[1] and transforms.keeps_shape(move) and np.linalg.det(move) > 0:
+            apart_mm = np.abs(rigid.move(np.linalg.inv(move) @ stack, corners) - corners).max((1, 2))
+            sharers = {other for other, apart in zip(moves, apart_mm, strict=True) if apart < SAME_MM}
+            best = max(best, (move, sharers), key=lambda found: len(found[1]))
+    return best
+
+
+def _move_start(obj: bpy.types.Object, move: np.ndarray, jaw: np.ndarray, points: np.ndarray) -> None:
+    """The target and the pins stay where they were, unless the whole `jaw` was moved and takes them along."""
+    record = ToothRecord(obj)
+    record.start = move @ record.start
+    jaw_motion, own = _as_rigid(jaw, points), _as_rigid(move, points)
+    if jaw_motion is None or own is None:
+        record.frame = None
+        return
+    record.frame = None if record.frame is None else own @ record.frame
+    record.motion = None if record.motion is None else jaw_motion @ record.motion @ rigid.inverse(own)
+    record.pins = {
+        stage: (jaw_motion @ np.reshape(pose, (4, 4)) @ rigid.inverse(own)).ravel().tolist()
+        for stage, pose in record.pins.items()
+    }
+
+
+def _follow_origin(obj: bpy.types.Object) -> None:
+    """Set Origin and Apply Transform move the vertices one way and the object the other; the tooth has not moved."""
+    record, vertices = ToothRecord(obj), obj.data.vertices
+    indices, before = record.anchor_indices, record.anchors
+    if indices.max() < len(vertices):
+        now = np.array([vertices[index].co for index in indices.tolist()])
+        if np.array_equal(now, before) or not np.isfinite(now).all():
+            return
+        linear = np.linalg.lstsq(now - now.mean(0), before - before.mean(0), rcond=None)[0].T
+        back = rigid.compose(linear, before.mean(0) - linear @ now.mean(0))
+        misfit_mm = np.abs(rigid.move(record.start @ back, now) - rigid.move(record.start, before)).max()
+        if misfit_mm < SAME_MM and np.linalg.matrix_rank(linear) == 3:
+            record.start = record.start @ back
+            record.resting_basis = None if record.resting_basis is None else record.resting_basis @ back
+    if len(vertices) and np.isfinite(meshes.vertices_of(obj.data)).all():
+        objects.record_start(obj, record.start)

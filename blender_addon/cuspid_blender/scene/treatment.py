@@ -1,0 +1,96 @@
+"""The stored plan, and showing the start, the target or the treatment."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+import bpy
+import numpy as np
+
+from cuspid_shared import fdi
+from cuspid_shared.errors import BadInput
+from cuspid_shared.plan import Plan
+from cuspid_shared.pontic import pontics_of
+
+from . import crowns, edits, keyframes, objects, transforms
+from .records import CaseRecord, ToothRecord
+
+# Called with the scene when its plan is replaced or dropped, for what was built on the earlier one.
+on_plan_replaced: list[Callable[[bpy.types.Scene], None]] = []
+
+
+def stored_plans(scene: bpy.types.Scene) -> list[Plan]:
+    """Remembered between calls, so change them only through `dataclasses.replace`."""
+    return [_parsed(text) for text in CaseRecord(scene).plans]
+
+
+def stored_plan(scene: bpy.types.Scene) -> Plan | None:
+    case = CaseRecord(scene)
+    return _parsed(texts[case.chosen]) if (texts := case.plans) else None
+
+
+def store(scene: bpy.types.Scene, plans: list[Plan], chosen: int = 0) -> None:
+    case = CaseRecord(scene)
+    case.plans, case.chosen = [json.dumps(plan.to_dict()) for plan in plans] or None, chosen
+
+
+def replace_plans(scene: bpy.types.Scene, plans: list[Plan], chosen: int = 0) -> None:
+    """Store them and show the chosen one; with none, show the start."""
+    store(scene, plans, chosen)
+    CaseRecord(scene).target_edited = False
+    for callback in on_plan_replaced:
+        callback(scene)
+    if plans:
+        show_plan(scene, plans[chosen])
+    else:
+        show_still(scene, "START")
+
+
+def show_plan(scene: bpy.types.Scene, plan: Plan) -> None:
+    """Keyframe the teeth, extractions and pontics, and mark the stages."""
+    case, teeth = CaseRecord(scene), objects.teeth(scene)
+    if differing := set(teeth) ^ set(plan.poses):
+        raise BadInput(f"The scene and the plan differ in {fdi.listed(differing)}. Plan again.")
+    pontics = pontics_of(plan)
+    for tooth, obj in teeth.items():
+        record = ToothRecord(obj)
+        matrices = case.placement @ plan.shown(tooth) @ record.start
+        record.resting_basis = transforms.animate(obj, matrices, plan.present(tooth))
+    for pontic in pontics:
+        obj = crowns.crown_object(scene, pontic.tooth, pontic.mesh, pontic.shape, pontic.poses[-1])
+        transforms.animate(obj, crowns.world_of(scene, pontic.shown(plan)), pontic.visible, pontic.scales)
+    _mark_stages(scene, plan.stages + 1)
+    scene.frame_start, scene.frame_end = keyframes.frame_of(0), keyframes.frame_of(plan.stages)
+    case.mode = "PLAN"
+    scene.frame_set(scene.frame_start)
+
+
+def show_still(scene: bpy.types.Scene, mode: str) -> None:
+    """Stand the teeth at their START or TARGET, without keyframes, to be edited."""
+    case, plan = CaseRecord(scene), stored_plan(scene)
+    for obj in objects.teeth(scene).values():
+        if (record := ToothRecord(obj)).start is not None:
+            motion = edits.motion_of(obj) if mode == "TARGET" else np.eye(4)
+            transforms.place(obj, case.placement @ motion @ record.start)
+            record.resting_basis = None
+    case.mode = mode
+    if plan:  # the crowns and the gums keep their keyframes
+        scene.frame_set(keyframes.frame_of(plan.stages if mode == "TARGET" else 0))
+    else:
+        _mark_stages(scene, 0)
+        crowns.stand_still(scene)
+    bpy.context.view_layer.update()
+
+
+def _mark_stages(scene: bpy.types.Scene, count: int) -> None:
+    markers = scene.timeline_markers
+    for marker in [marker for marker in markers if re.fullmatch(r"Stage \d+", marker.name)]:
+        markers.remove(marker)
+    for stage in range(count):
+        markers.new(f"Stage {stage}", frame=keyframes.frame_of(stage)).select = False
+
+
+@lru_cache(maxsize=16)
+def _parsed(text: str) -> Plan:
+    return Plan.from_dict(json.loads(text))

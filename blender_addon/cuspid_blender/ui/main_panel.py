@@ -1,0 +1,87 @@
+"""The main job, from top to bottom: teeth, target, plan, crown, video."""
+
+import bpy
+
+from cuspid_shared.errors import first_few
+
+from .. import backend
+from ..job import Job
+from ..operators.installation import CUSPID_OT_install_backend
+from ..operators.planning import CUSPID_OT_plan
+from ..scene import edits, keyframes, objects, treatment
+from ..scene.records import CaseRecord
+from .layout import Panel, job_progress, paragraph, reason_for
+from .properties import moves
+
+_MODES = {"START": "cuspid.edit_start", "TARGET": "cuspid.edit_target", "PLAN": "cuspid.show_plan"}
+_HINTS = {"START": "Moving a tooth changes its start.", "TARGET": "Move teeth to where they should end."}
+
+
+class CUSPID_PT_main(Panel):
+    bl_label = "Cuspid"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout = self.layout.column()
+        layout.enabled = not Job.running
+        if backend.is_available():
+            self.fill(layout, context)
+        else:
+            paragraph(layout, "Cuspid computes in a separate program, which must be installed once.")
+            layout.operator("cuspid.install_backend", icon="IMPORT")
+            reason_for(layout, CUSPID_OT_install_backend, context)
+            layout.operator("preferences.addon_show", text="Use an Existing Backend").module = backend.ADDON
+        job_progress(self.layout)
+
+    def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+        scene, case = context.scene, CaseRecord(context.scene)
+        teeth = objects.tooth_objects(scene)
+        layout.operator("cuspid.import_case", icon="IMPORT")
+        row = layout.row(align=True)
+        row.operator("cuspid.import_target")
+        row.operator("cuspid.auto_setup")
+        row.operator("cuspid.clear_target", text="", icon="X")
+
+        if teeth:
+            layout.separator()
+            row = layout.row(align=True)
+            for mode, operator in _MODES.items():
+                row.operator(operator, depress=case.mode == mode)
+            for hint in filter(None, [_HINTS.get(case.mode), *(case.setup_notes if case.mode == "TARGET" else ())]):
+                paragraph(layout, hint)
+        layout.separator()
+        row = layout.row(align=True)
+        row.scale_y = 1.6
+        moving = sum(map(moves, teeth))
+        some = 0 < moving < len(teeth)
+        row.operator("cuspid.plan", text=f"Plan {moving} of {len(teeth)} Teeth" if some else "Plan", icon="PLAY")
+        row.operator("cuspid.select_teeth", text="", icon="RESTRICT_SELECT_OFF")
+        reason_for(layout, CUSPID_OT_plan, context)
+        if teeth and case.mode != "TARGET" and not edits.has_target(scene):
+            paragraph(layout, "With no target, Plan sets the teeth up by itself.")
+        _summary(layout, scene)
+
+        layout.separator()
+        row = layout.row(align=True)
+        row.operator("cuspid.add_crown", icon="ADD")
+
+
+def _summary(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
+    case, plan = CaseRecord(scene), treatment.stored_plan(scene)
+    if not (plan or case.notes):
+        return
+    box = layout.box()
+    if plan:
+        weeks = plan.stages * plan.settings.days_per_stage / 7
+        stage = f"Stage {keyframes.stage_at(scene.frame_current, plan.stages)} of " if case.mode == "PLAN" else ""
+        box.label(text=f"{stage}{plan.stages}{'' if stage else ' stages'}, {weeks:.0f} weeks in all")
+        if plan.valid:
+            paragraph(box, "Checked: within the limits, and no collisions.", "CHECKMARK")
+        else:
+            paragraph(box, f"Not valid: {first_few(plan.check.get('faults', []))}.", "ERROR")
+        if case.target_edited:
+            paragraph(box, "The target or a pin has changed. Plan again.", "ERROR")
+    for note in plan.notes if plan else case.notes:
+        paragraph(box, note, "INFO")
+
+
+CLASSES = (CUSPID_PT_main,)

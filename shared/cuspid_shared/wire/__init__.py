@@ -1,0 +1,1 @@
+"""How the add-on talks to the backend. docs/backend.md describes the protocol."""

@@ -1,0 +1,111 @@
+"""What passes over the socket: small msgpack maps, each with the protocol's version, a request's id and a kind.
+
+A long message is cut into parts, so that neither end stalls on it and clients take turns.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgpack
+
+from .. import __version__, errors
+from .messages import malformed
+
+PROTOCOL = 1
+PART_BYTES = 1 << 20
+MAX_PACKET_BYTES = PART_BYTES + 1024
+MAX_MESSAGE_BYTES = 1280 << 20  # the largest case, start and target, as binary STL files
+HEARTBEAT_S = 1.0
+
+Packet = dict[str, Any]
+
+_FIELDS: dict[str, dict[str, type]] = {
+    # To the backend.
+    "request": {"size": int, "data": bytes},
+    "taken": {},  # a piece has been dealt with, so another may be sent
+    "cancel": {},
+    # To the client.
+    "progress": {"share": float, "doing": str},  # also the heartbeat
+    "missing": {"hashes": list},  # send the request again with these meshes in full
+    "piece": {"size": int, "data": bytes},
+    "result": {"size": int, "data": bytes},
+    "error": {"type": str, "message": str},
+}
+_ERRORS = {kind.__name__: kind for kind in errors.CuspidError.__subclasses__()}
+_OF_THE_CONNECTION = 0  # the id of an error that answers an unreadable packet
+
+
+def pack(kind: str, request_id: int, **fields: Any) -> bytes:
+    packet: bytes = msgpack.packb(
+        {"protocol": PROTOCOL, "version": __version__, "id": request_id, "kind": kind, **fields}
+    )
+    return packet
+
+
+def unpack(data: bytes) -> Packet:
+    try:
+        packet = msgpack.unpackb(data, max_array_len=4096, max_map_len=16)
+        if (packet["protocol"], packet["version"]) != (PROTOCOL, __version__):
+            raise errors.BackendUnavailable(
+                f"Cuspid {__version__} (protocol {PROTOCOL}) cannot work with Cuspid {packet['version']!s:.20} "
+                f"(protocol {packet['protocol']!s:.20}). Install the same version of the add-on and the backend."
+            )
+        for name, kind in {"id": int, **_FIELDS[packet["kind"]]}.items():
+            if type(packet[name]) is not kind:
+                raise TypeError(f"{name} is not {kind.__name__}")
+    except (ValueError, TypeError, KeyError, msgpack.UnpackException) as error:
+        raise malformed(f"{type(error).__name__}: {error!s:.100}") from error
+    return packet
+
+
+def pack_error(error: errors.CuspidError, request_id: int = _OF_THE_CONNECTION) -> bytes:
+    return pack("error", request_id, type=type(error).__name__, message=str(error)[:10_000])
+
+
+def concerns(packet: Packet, request_id: int) -> bool:
+    """False for late answers to an earlier request."""
+    return packet["id"] in (request_id, _OF_THE_CONNECTION)
+
+
+def error_of(packet: Packet) -> errors.CuspidError:
+    return _ERRORS.get(packet["type"], errors.CuspidError)(packet["message"])
+
+
+def require_within_limit(size: int) -> None:
+    if size > MAX_MESSAGE_BYTES:
+        raise errors.BadInput(
+            f"The data is {size >> 20} MB, and the most is {MAX_MESSAGE_BYTES >> 20} MB. "
+            "Decimate the meshes, or leave out files that are not teeth."
+        )
+
+
+def parts(kind: str, request_id: int, buffers: list[memoryview]) -> Iterator[bytes]:
+    """The packets that carry one message."""
+    size = sum(map(len, buffers))
+    require_within_limit(size)
+    part = bytearray()
+    for buffer in buffers:
+        while len(part) + len(buffer) > PART_BYTES:
+            room = PART_BYTES - len(part)
+            yield pack(kind, request_id, size=size, data=part + buffer[:room])
+            part, buffer = bytearray(), buffer[room:]
+        part += buffer
+    yield pack(kind, request_id, size=size, data=part)
+
+
+class Assembly:
+    """Joins parts into messages."""
+
+    def __init__(self) -> None:
+        self._data = bytearray()
+
+    def add(self, packet: Packet) -> bytearray | None:
+        """The message, once this part completes it."""
+        require_within_limit(packet["size"])
+        self._data += packet["data"]
+        if len(self._data) < packet["size"]:
+            return None
+        message, self._data = self._data, bytearray()
+        if len(message) > packet["size"]:
+            raise malformed("it is longer than it says")
+        return message
