@@ -85,10 +85,25 @@ class Plan:
                 mm_per_input_unit=float(data["mm_per_input_unit"]),
                 **{name: data[name] for name in _PLAIN if name in data},
             )
+            plan._require_readable_records()
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise BadInput(f"The plan is damaged ({type(error).__name__}: {error}). Plan the case again.") from error
         plan._require_sound()
         return plan
+
+    def _require_readable_records(self) -> None:
+        if not 0 < self.mm_per_input_unit < np.inf:
+            raise ValueError("mm_per_input_unit is not a length")
+        for name in _PLAIN:
+            if not isinstance(getattr(self, name), dict if name in ("check", "analysis") else list):
+                raise TypeError(f"{name} is of the wrong kind")
+        named = [(entry["tooth"], entry["stage"]) for entry in self.extractions]
+        for entry in self.ipr:
+            one, other = entry["teeth"]
+            named += [(one, entry["stage"]), (other, entry["stage"])]
+            entry["mm"] = float(entry["mm"])
+        if not all(tooth in self.poses and isinstance(stage, int) for tooth, stage in named):
+            raise ValueError("an extraction or IPR is not of a tooth and stage of the plan")
 
     def _require_sound(self) -> None:
         if not self.poses or self.bite.ndim != 3 or not rigid.is_rigid(self.bite, tolerance=1e-4):

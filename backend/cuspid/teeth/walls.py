@@ -21,17 +21,18 @@ from .matching import Match, fitted_shape
 LEAST_RIM_MM = 3.0  # less than this, above the gum, is a blemish that a fan mends well enough
 ABOVE_GUM_MM = -1.5  # in the tooth's frame
 LEAST_SEEN = 0.25  # of the template's points; what is less like a tooth is not completed as one
-ON_RIM_MM = 0.12
+ON_RIM_MM = 0.02
 WALL_FACING = (-0.8, -0.5)  # the normal's z, from base to wall
 SUPPORT_MM = 1.0  # how far from a hole the scan is consulted
-# The leftover: its size, the distance over which it is alike, and the noise on it.
-LEFTOVER_MM, ALIKE_MM, NOISE_MM = 0.08, 1.5, 0.012
+# The leftover: its size, the distance past which it is unrelated, and the noise on it.
+LEFTOVER_MM, ALIKE_MM, NOISE_MM = 0.08, 4.5, 0.012
 
 
 def completed_crown(match: Match, samples: np.ndarray, capped: Solid, rim: np.ndarray) -> Mesh | None:
     """The whole crown, closed, or None where the scan lacks no wall. `rim` (E, 2) is where the scan is open."""
     edges = capped.field.vertices[rim]
-    if np.linalg.norm(edges[:, 1] - edges[:, 0], axis=1) @ (edges[:, 0, 2] > ABOVE_GUM_MM) < LEAST_RIM_MM:
+    lengths = np.linalg.norm(edges[:, 1] - edges[:, 0], axis=1)
+    if lengths @ (edges[:, 0, 2] > ABOVE_GUM_MM) < LEAST_RIM_MM:
         return None
     template, factors = template_of(match.tooth)
     faces = template.faces if factors[0] > 0 else template.faces[:, ::-1].copy()
@@ -41,23 +42,21 @@ def completed_crown(match: Match, samples: np.ndarray, capped: Solid, rim: np.nd
     normals = _vertex_normals(points, faces)
 
     feet, vertex = _nearest_points(capped.field, points, np.empty(MAX_DEPTH, np.int32))
-    to_rim = _distances(feet, np.vstack([edges[:, 0], edges.mean(1)]))
+    on_rim = _in_balls(feet, edges.mean(1), lengths / 2 + ON_RIM_MM)
     on_cap = vertex >= len(capped.vertices) - holes(rim).max() - 1  # the caps' centres are the last vertices
-    seen = ~on_cap & (to_rim > ON_RIM_MM)
+    seen = ~on_cap & ~on_rim
     if seen.mean() < LEAST_SEEN:
         return None
     # A wall faces sideways. What faces the gum is left as the cap has it.
     wallness = np.interp(normals[:, 2], WALL_FACING, (0, 1)) * ~seen * ~template.base
     wall = wallness > 0
-    support = seen & ~template.base & (_distances(points, points[wall]) < SUPPORT_MM)
+    support = seen & ~template.base & _in_balls(points, points[wall], np.full(wall.sum(), SUPPORT_MM))
     if not support.any():
         return None
     leftover = np.einsum("pi,pi->p", feet - points, normals)
-    alike = _likeness(points[support], points[support], 3 * ALIKE_MM) + (NOISE_MM / LEFTOVER_MM) ** 2 * np.eye(
-        support.sum()
-    )
+    alike = _likeness(points[support], points[support]) + (NOISE_MM / LEFTOVER_MM) ** 2 * np.eye(support.sum())
     pull = cho_solve(cho_factor(alike, overwrite_a=True, check_finite=False), leftover[support], check_finite=False)
-    walls = points[wall] + (_likeness(points[wall], points[support], 3 * ALIKE_MM) @ pull)[:, None] * normals[wall]
+    walls = points[wall] + (_likeness(points[wall], points[support]) @ pull)[:, None] * normals[wall]
     feet[wall] += wallness[wall, None] * (walls - feet[wall])
     return Mesh(rigid.move(capped.frame, feet), faces)
 
@@ -85,25 +84,25 @@ def _vertex_normals(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """From each point to the nearest of a few others."""
-    squared = np.full(len(points), np.inf)
+def _in_balls(points: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """Which points lie in any of a few balls."""
+    least = np.full(len(points), np.inf)
     x, y, z = points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy()
-    for other in range(len(others)):
-        there = row(others, other)
+    for ball in range(len(centres)):
+        centre, radius = row(centres, ball), radii[ball]
         for point in range(len(points)):
-            off = minus((x[point], y[point], z[point]), there)
-            squared[point] = min(squared[point], dot(off, off))
-    return np.sqrt(squared)
+            off = minus((x[point], y[point], z[point]), centre)
+            least[point] = min(least[point], dot(off, off) - radius**2)
+    return least < 0
 
 
 @kernel
-def _likeness(points: np.ndarray, others: np.ndarray, reach_mm: float) -> np.ndarray:
+def _likeness(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Wendland's covariance, which is as smooth as a bent plate and costs no exponentials."""
     likeness = np.empty((len(points), len(others)))
     for point in range(len(points)):
         for other in range(len(others)):
             off = minus(row(points, point), row(others, other))
-            share = min(np.sqrt(dot(off, off)) / reach_mm, 1.0)
+            share = min(np.sqrt(dot(off, off)) / ALIKE_MM, 1.0)
             likeness[point, other] = (1 - share) ** 4 * (1 + 4 * share)
     return likeness

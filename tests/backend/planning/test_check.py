@@ -1,0 +1,61 @@
+"""A plan that is spoilt in any one way must fail the check, whatever its `valid` says."""
+
+import numpy as np
+import pytest
+
+import cuspid
+from cuspid.planning.check import check_plan
+from cuspid.teeth import prepare
+from cuspid_shared import rigid
+from cuspid_shared.plan import Plan
+from tests.mean_mouth import BLOCKED_OUT, mouth
+
+CASE = mouth(displaced=BLOCKED_OUT)
+
+
+@pytest.fixture(scope="module")
+def stored():
+    return cuspid.plan(CASE, method="optimize", lock=(27,), moves={17: {"mesial_mm": 0.6}}).to_dict()
+
+
+def shift(*millimetres):
+    return rigid.compose(np.eye(3), np.array(millimetres, float))
+
+
+def faults(plan):
+    return "; ".join(check_plan(plan, prepare(CASE.teeth))["faults"])
+
+
+def test_a_stored_plan_passes_with_the_same_figures(stored):
+    assert check_plan(Plan.from_dict(stored), prepare(CASE.teeth)).items() <= stored["check"].items()
+
+
+@pytest.mark.parametrize(
+    ("tooth", "stage", "by", "fault"),
+    [
+        (21, 5, shift(-1.5, 0, 0), "teeth 11 and 21 overlap by"),
+        (47, 5, shift(0, -0.2, 0), "tooth 47 uses 133% of the vertical limit at stage"),
+        (47, 0, shift(0, -0.02, 0), "tooth 47 is 0.020 mm from where it must be at stage 0"),
+        (27, 3, shift(0, 0.02, 0), "tooth 27 is 0.020 mm from where it must be at stage 3"),
+    ],
+)
+def test_a_spoilt_pose_is_named(stored, tooth, stage, by, fault):
+    plan = Plan.from_dict(stored)
+    plan.poses[tooth][stage] = by @ plan.poses[tooth][stage]
+    assert fault in faults(plan)
+
+
+@pytest.mark.parametrize(
+    ("stage", "by", "fault"),
+    [(4, shift(0, -7, 0), "bite opens by 7.0 mm"), (-1, shift(0, -1, 0), "not closed"), (4, shift(0, 2, 0), "overlap")],
+)
+def test_a_spoilt_bite_is_named(stored, stage, by, fault):
+    plan = Plan.from_dict(stored)
+    plan.bite[stage] = by
+    assert fault in faults(plan)
+
+
+def test_enamel_reduction_must_be_listed_in_time(stored):
+    plan = Plan.from_dict(stored)
+    plan.ipr = [record | {"stage": record["stage"] + 1} for record in plan.ipr]
+    assert "teeth 16 and 17 need" in faults(plan)

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+from cuspid.teeth import prepare
+from cuspid.teeth.jaw import jaw_frame
+from cuspid_shared import rigid
+from cuspid_shared.errors import BadInput
+from cuspid_shared.mesh import Mesh
+from tests.mean_mouth import ALL, crown, degrees_between, mouth, place, random_motion
+
+
+@pytest.mark.parametrize("scanned", [False, True])
+@pytest.mark.parametrize("teeth", [ALL, [14, 15, 16], [31, 41], [36], [21], [55, 16, 18, 53, 63, 26]])
+def test_frames_are_found_however_the_case_lies(teeth, scanned):
+    lying = random_motion(len(teeth))
+    for number, tooth in prepare(mouth(teeth, scanned=scanned, lying=lying).teeth).items():
+        assert degrees_between(tooth.frame, lying @ place(number)) < 3, number
+        assert np.linalg.norm((tooth.frame - lying @ place(number))[:3, 3]) < 0.3
+
+
+def test_a_badly_rotated_tooth_takes_its_frame_along():
+    case = mouth(displaced={24: {"rotation_deg": 65}, 41: {"rotation_deg": -50, "tip_deg": 15}})
+    teeth = prepare(case.teeth)
+    for number in (24, 41):
+        assert degrees_between(case.target[number] @ teeth[number].frame, place(number)) < 3
+
+
+def test_a_root_does_not_move_the_frame():
+    meshes, lying = {}, random_motion(5)
+    for number in (13, 12, 11, 21, 22, 23, 16, 26):
+        points = crown(number).vertices.copy()
+        low = points[:, 2] < points[:, 2].min() + 1
+        points[low] = points[low] * (0.4, 0.4, 1) - (0, 0, 12)
+        meshes[number] = Mesh(points, crown(number).faces).moved(lying @ place(number))
+    for number, tooth in prepare(meshes).items():
+        assert np.linalg.norm((tooth.frame - lying @ place(number))[:3, 3]) < 0.8
+
+
+def test_the_jaw_frame_is_that_of_the_case():
+    lying = random_motion(3)
+    frames = {number: tooth.frame for number, tooth in prepare(mouth(lying=lying).teeth).items()}
+    assert degrees_between(jaw_frame(frames), lying) < 1
+
+
+def test_missing_walls_are_completed_where_a_fan_falls_short():
+    whole, scanned = mouth(), prepare(mouth(scanned=True).teeth)
+    for number in (11, 24, 36, 42):
+        across = crown(number).vertices[:, 0]
+        walls = whole.teeth[number].vertices[[across.argmin(), across.argmax()]]
+        assert scanned[number].capped.signed_distance(walls)[0].min() > 0.2
+        assert np.abs(scanned[number].solid.signed_distance(walls)[0]).max() < 0.08
+    assert not any(tooth.completed for tooth in prepare(whole.teeth).values())
+
+
+def test_equal_meshes_are_prepared_once():
+    first = prepare(mouth().teeth)
+    edited = mouth().teeth | {11: mouth().teeth[11].moved(rigid.from_vector(np.array([0.1, 0, 0, 0, 0, 0])))}
+    assert [number for number, tooth in prepare(edited).items() if tooth is not first[number]] == [11]
+
+
+@pytest.mark.parametrize(
+    ("mesh", "message"),
+    [
+        (Mesh(np.zeros((0, 3)), np.zeros((0, 3), int)), "Tooth 12 is an empty mesh"),
+        (Mesh(np.full((3, 3), np.nan), np.array([[0, 1, 2]])), "Tooth 12 has coordinates that are not numbers"),
+        (Mesh(np.eye(3), np.array([[0, 1, 3]])), "Tooth 12 has triangles on vertices that it lacks"),
+        (Mesh(np.ones((3, 3)), np.array([[0, 1, 2]])), "Tooth 12 has no surface"),
+        (Mesh(np.eye(3), np.broadcast_to([0, 1, 2], (1_000_001, 3))), "Tooth 12 has 1,000,001 triangles"),
+        (Mesh(crown(12).vertices * 100, crown(12).faces), "Tooth 12 is .* too large"),
+    ],
+)
+def test_an_unusable_mesh_is_named(mesh, message):
+    with pytest.raises(BadInput, match=message):
+        prepare({11: crown(11), 12: mesh})
