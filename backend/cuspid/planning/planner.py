@@ -12,6 +12,7 @@ from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress, part_of, silent
 from cuspid_shared.settings import MAX_STAGES, Settings
 
+from ..analysis import analyse, suggest_attachments
 from ..case import Case
 from ..course import Course, Motion
 from ..proposal import proposer
@@ -130,4 +131,9 @@ def _planned(case: Case, clearance: Clearance, proposal: Motion, notes: list[str
     )
     made.check = checked(made, clearance) | {"bite_checked": course.in_bite and len(course.arches) == 2}
     made.valid = not made.check["faults"]
+    teeth = dict(zip(course.numbers, course.teeth, strict=True))
+    last = {tooth: made.poses[tooth][-1] for tooth in teeth if tooth not in settings.extract}
+    arrangements = {"before": dict.fromkeys(teeth, np.eye(4)), "after": last}
+    made.analysis = {when: analyse(teeth, placed, course.in_bite) for when, placed in arrangements.items()}
+    made.attachments = suggest_attachments(teeth, last, settings.attachments)
     return made
