@@ -21,6 +21,8 @@ _PARTS = (
     "ui.result_panels",
     "ui.crown_panel",
     "ui.overlays",
+    "delivery.panel",
+    "delivery.operators",
 )
 
 

@@ -52,7 +52,6 @@ def render(
     ],
     view: Annotated[str, typer.Option(metavar="|".join(LAYOUTS), help="What is shown.")] = VideoOptions.view,
     preset: Annotated[str, typer.Option(metavar="|".join(PRESETS), help="How well.")] = VideoOptions.preset,
-    cycles: Annotated[bool, typer.Option("--cycles", help="Render with Cycles, which needs no OpenGL.")] = False,
     height: Annotated[int, typer.Option(help="In pixels; the picture is 16:9.")] = VideoOptions.height,
     seconds: Annotated[float, typer.Option(help="About how long the movement takes.")] = VideoOptions.seconds,
     attachments: Attachments = None,
@@ -61,7 +60,7 @@ def render(
     """Render the treatment as a video, stills or an animated scene."""
     from cuspid.outputs.video import render
 
-    options = VideoOptions(view, preset, cycles, height, seconds, name)
+    options = VideoOptions(view, preset, height, seconds, name)
     with progress_bar() as progress:
         notes = render(*_loaded(initial, plan, attachments), *out, options=options, progress=progress)
     print(*notes, sep="\n")

@@ -13,25 +13,21 @@ from cuspid_shared.plan import Plan
 from .colours import ATTACHMENT, enamel_colours, gum_colours
 from .gum import Gum
 from .gum.necks import deepest_crown_mm
-from .pieces import BENCH_IN_JAW, BONDING_STAGE, Jaw
+from .pieces import BENCH_IN_JAW, BONDING_STAGE, Jaw, Piece
 
 APART_MM = 13.0
 
 
 def cast_of(plan: Plan, jaws: list[Jaw], gums: list[Gum]) -> Cast:
-    actors = [actor for jaw, gum in zip(jaws, gums, strict=True) for actor in actors_of(plan, jaw, gum)]
+    actors = [actor for jaw, gum in zip(jaws, gums, strict=True) for actor in _actors(plan, jaw, gum)]
     if len(jaws) == 1 or plan.check["bite_checked"]:
-        return Cast(plan=plan, jaw=jaw_frame(plan.frames), actors=actors)
-    # Jaws that do not lie in their bite are shown one above the other, clearly apart.
+        return Cast(plan=plan, jaw=jaw_frame(plan.frames), parting=np.eye(4), actors=actors)
     upper, lower = (jaw.upright @ rigid.inverse(BENCH_IN_JAW[jaw.arch]) for jaw in jaws)
-    placed = upper @ rigid.compose(np.eye(3), np.array([0, -APART_MM, 0])) @ rigid.inverse(lower)
-    for actor in actors:
-        if actor["arch"] == "lower":
-            actor["poses"] = placed @ actor["poses"]
-    return Cast(plan=plan, jaw=upper, actors=actors)
+    parting = upper @ rigid.compose(np.eye(3), np.array([0, -APART_MM, 0])) @ rigid.inverse(lower)
+    return Cast(plan=plan, jaw=upper, parting=parting, actors=actors)
 
 
-def actors_of(plan: Plan, jaw: Jaw, gum: Gum) -> list[Actor]:
+def _actors(plan: Plan, jaw: Jaw, gum: Gum) -> list[Actor]:
     stages = np.arange(plan.stages + 1)
     bite = plan.bite if jaw.arch == "lower" else np.tile(np.eye(4), (len(stages), 1, 1))
 
@@ -56,13 +52,21 @@ def actors_of(plan: Plan, jaw: Jaw, gum: Gum) -> list[Actor]:
     actors = [actor("gum", None, Mesh(gum.vertices[0], gum.faces), gum_colours(gum), gum.bench, stages >= 0)]
     actors[0]["shapes"] = gum.vertices.astype(np.float32)
     for piece in jaw.pieces:
-        role = "pontic" if piece.is_pontic else "tooth"
-        # Roots would stick out of the gum's base, so they are pressed flat inside it.
-        crown = Mesh(piece.mesh.vertices.clip(min=(-np.inf, -np.inf, deepest_crown_mm(piece.tooth))), piece.mesh.faces)
-        actors.append(actor(role, piece.tooth, crown, enamel_colours(piece), piece.matrices, piece.present))
+        role, frame = ("pontic", np.eye(4)) if piece.is_pontic else ("tooth", plan.frames[piece.tooth])
+        mesh, matrices = _without_root(piece).moved(frame), piece.matrices @ rigid.inverse(frame)
+        actors.append(actor(role, piece.tooth, mesh, enamel_colours(piece), matrices, piece.present))
         # They come off with the last aligner.
         bonded = piece.present & (stages >= BONDING_STAGE) & (stages < plan.stages)
         actors += [
             actor("attachment", piece.tooth, block, ATTACHMENT, piece.matrices, bonded) for block in piece.attachments
         ]
     return actors
+
+
+def _without_root(piece: Piece) -> Mesh:
+    """A root would stick out of the gum's base, so it is drawn into a stump."""
+    vertices, limit = piece.mesh.vertices.copy(), deepest_crown_mm(piece.tooth)
+    root = vertices[:, 2] < limit
+    past = limit - vertices[root, 2:]
+    vertices[root] = np.hstack([vertices[root, :2] / (1 + past), limit - np.tanh(past)])
+    return Mesh(vertices, piece.mesh.faces)

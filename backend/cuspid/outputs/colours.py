@@ -10,16 +10,17 @@ from .gum import Gum
 from .pieces import Piece
 
 ATTACHMENT = np.array([0.22, 0.50, 0.78])  # real ones are tooth-coloured, and would not show
-NECK, BODY, EDGE = (0.86, 0.72, 0.53), (0.92, 0.85, 0.73), (0.90, 0.87, 0.82)
+NECK, BODY, EDGE = (0.88, 0.75, 0.56), (0.93, 0.87, 0.75), (0.91, 0.89, 0.84)
 FISSURE = np.array([0.62, 0.50, 0.36])
 MUCOSA, ATTACHED_GUM, MARGIN = (0.50, 0.12, 0.14), (0.72, 0.27, 0.27), (0.72, 0.23, 0.24)
 
 
 def enamel_colours(piece: Piece) -> np.ndarray:
-    """Warm at the neck, paler toward the biting edge, and darker in the fissures: (V, 3)."""
+    """Warm at the neck, paler toward the biting edge, and darker in the fissures and between the teeth: (V, 3)."""
     heights = piece.mesh.vertices[:, 2]
     colours = _ramp(heights / heights.max(), (-1.0, 0.1, 1.0), (NECK, BODY, EDGE))
-    depth = (_hollowness(piece.mesh).clip(0, 0.8) * normals_of(piece.mesh)[:, 2].clip(min=0))[:, None]
+    mesial, _, biting = normals_of(piece.mesh).T
+    depth = (_hollowness(piece.mesh).clip(0, 0.8) * biting.clip(min=0) + 0.4 * mesial**4)[:, None]
     return colours * (1 - depth + depth * FISSURE)
 
 

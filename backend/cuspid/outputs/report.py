@@ -77,7 +77,7 @@ def _before_and_after(cast: Cast, view: View) -> list[tuple[str, str]]:
     shots = []
     for moment, stage in (("before", 0), ("after", cast["plan"].stages)):
         seen = [actor for actor in view.actors(cast) if actor["visible"][stage]]
-        parts = [(mesh_at(actor, stage, camera), actor["colours"]) for actor in seen]
+        parts = [(mesh_at(cast, actor, stage, camera), actor["colours"]) for actor in seen]
         picture(parts, centre, max(span[0], span[1] / shape), size).save(jpeg := io.BytesIO(), "JPEG", quality=90)
         shots.append(
             (f"{view.title}, {moment}", f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}")

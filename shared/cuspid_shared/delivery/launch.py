@@ -9,9 +9,10 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import asdict, replace
+from contextlib import ExitStack
+from dataclasses import asdict
 from pathlib import Path
 
 from ..errors import BadInput, CuspidError
@@ -23,6 +24,7 @@ from .options import VideoOptions
 from .views import VIEWS
 
 SUFFIXES = (".mp4", ".png", ".glb", ".blend")
+POLL_S = 0.005
 TRYING_OPENGL = "Starting the renderer"
 NOT_VALID = "The plan is not valid, and the pictures say so."
 NO_OPENGL = "OpenGL is not available, so Cycles rendered the pictures."
@@ -62,15 +64,15 @@ def rendering(
         with (folder / "cast").open("wb") as file:
             file.writelines(messages.encode(cast))
         job = {"addon": str(addon), "path": sys.path, "files": [str(target.absolute()) for target in targets]}
-        notes = [] if cast["plan"].valid else [NOT_VALID]
-        while True:
-            (folder / "job.json").write_text(json.dumps(job | {"options": asdict(options)}))
+        for opengl in (True, False):
+            (folder / "job.json").write_text(json.dumps(job | {"options": asdict(options), "opengl": opengl}))
             status, doing = yield from _run(program if blender else [sys.executable, "-P", "-c", _START], folder)
-            if status == 0:
-                return [*notes, *(f"Wrote {_written(file, cast)}" for file in files)]
-            if options.cycles or doing != TRYING_OPENGL:
-                raise CuspidError(_failure(status, folder))
-            options, notes = replace(options, cycles=True), [*notes, NO_OPENGL]
+            if not status or doing != TRYING_OPENGL:  # where there is none, Workbench kills its process
+                break
+        if status:
+            raise CuspidError(_failure(status, folder))
+    notes = [note for note, fine in ((NOT_VALID, cast["plan"].valid), (NO_OPENGL, opengl)) if not fine]
+    return [*notes, *(f"Wrote {_written(file, cast)}" for file in files)]
 
 
 def still_of(file: Path, stage: int) -> Path:
@@ -95,13 +97,13 @@ def _run(program: list[str], folder: Path) -> Steps[tuple[int, str]]:
         process = subprocess.Popen([*program, folder], stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment)
         with process:
             try:
-                share, doing, ended = 0.0, "Starting Blender", False
+                doing, ended = "", False
                 while not ended:
-                    with suppress(subprocess.TimeoutExpired):
-                        ended = process.wait(0.01) is not None
-                    for line in progress.readlines():
-                        share, doing = json.loads(line)
-                    yield share, doing
+                    time.sleep(POLL_S)
+                    ended = process.poll() is not None
+                    for share, doing in map(json.loads, progress.readlines()):
+                        yield share, doing
+                    yield None
             finally:
                 process.kill()
     return process.returncode, doing

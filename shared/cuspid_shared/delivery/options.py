@@ -16,16 +16,17 @@ LAYOUTS = {
 }
 PRESETS = {
     "draft": "Quick, with Workbench",
-    "presentation": "Soft light and shadows, with EEVEE or Cycles",
+    "presentation": "Soft light and shadows, with Cycles",
 }
 MAX_NAME_LETTERS = 60
+HEIGHTS = 90, 2160
+MAX_SECONDS = 120
 
 
 @dataclass(frozen=True)
 class VideoOptions:
     view: str = "front"
     preset: str = "draft"
-    cycles: bool = False  # in place of Workbench or EEVEE, which need OpenGL
     height: int = 720  # in pixels; the picture is 16:9
     seconds: float = 5.0  # that the treatment takes, about; the holds come on top
     name: str = ""  # the patient's, shown only when it is typed in
@@ -34,10 +35,10 @@ class VideoOptions:
         for what, value, choices in (("view", self.view, LAYOUTS), ("preset", self.preset, PRESETS)):
             if value not in choices:
                 raise BadInput(f"There is no {what} '{value}'. Choose from {', '.join(choices)}.")
-        if not 90 <= self.height <= 2160:
-            raise BadInput(f"A picture cannot be {self.height} pixels high. Choose from 90 to 2160.")
-        if not 0 < self.seconds <= 120:
-            raise BadInput(f"The treatment cannot play in {self.seconds} seconds. Choose up to 120.")
+        if not HEIGHTS[0] <= self.height <= HEIGHTS[1]:
+            raise BadInput(f"A picture cannot be {self.height} pixels high. Choose from {HEIGHTS[0]} to {HEIGHTS[1]}.")
+        if not 0 < self.seconds <= MAX_SECONDS:
+            raise BadInput(f"The treatment cannot play in {self.seconds} seconds. Choose up to {MAX_SECONDS}.")
         if len(self.name) > MAX_NAME_LETTERS:
             raise BadInput(f"The name does not fit the picture. Use up to {MAX_NAME_LETTERS} letters.")
 

@@ -27,7 +27,7 @@ class View:
     def outline(self, cast: Cast) -> np.ndarray:
         """Points (N, 3) in the camera's axes that span all that this view shows, from the first stage to the last."""
         camera, stages = self.camera(cast), np.linspace(0, cast["plan"].stages, 5).astype(int)
-        meshes = (mesh_at(actor, stage, camera) for actor in self.actors(cast) for stage in stages)
+        meshes = (mesh_at(cast, actor, stage, camera) for actor in self.actors(cast) for stage in stages)
         return np.vstack([mesh.vertices[:: len(mesh.vertices) // 2000 + 1] for mesh in meshes])
 
 

@@ -1,0 +1,65 @@
+"""Gums and attachments as objects that play without the add-on: keyframes, and one shape key for each stage."""
+
+from collections.abc import Iterable
+
+import bpy
+import numpy as np
+
+from cuspid_shared.delivery.cast import Actor
+from cuspid_shared.mesh import Mesh
+
+from ..scene import keyframes, meshes, objects, transforms
+from ..scene.records import CaseRecord
+from . import materials
+
+ADDED = "cuspid_added"  # on the objects made here: their role
+
+
+def added_objects(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    return [obj for obj in scene.objects if ADDED in obj]
+
+
+def add_gums(scene: bpy.types.Scene, actors: Iterable[Actor]) -> None:
+    """Adds the gums and attachments among `actors`. A scanned gum, which cannot move, is hidden meanwhile."""
+    remove_gums(scene)
+    for actor in actors:
+        if actor["role"] in ("gum", "attachment"):
+            add_actor(scene, actor)
+    _hide_scans(scene, True)
+    scene.frame_set(scene.frame_current)
+
+
+def remove_gums(scene: bpy.types.Scene) -> None:
+    if added := added_objects(scene):
+        _hide_scans(scene, False)
+    for obj in added:
+        if keys := obj.data.shape_keys:
+            keyframes.remove(keys, {key.path_from_id("value") for key in keys.key_blocks})
+        objects.remove(obj)
+
+
+def add_actor(scene: bpy.types.Scene, actor: Actor) -> bpy.types.Object:
+    obj = bpy.data.objects.new(actor["name"], meshes.build(actor["name"], Mesh(actor["vertices"], actor["faces"])))
+    obj[ADDED] = actor["role"]
+    obj.hide_select = True  # dragging it by accident would part it from the teeth
+    objects.collection(scene).objects.link(obj)
+    materials.paint(obj, actor)
+    transforms.animate(obj, CaseRecord(scene).placement @ actor["poses"], actor["visible"])
+    if "shapes" in actor:
+        _add_shapes(obj, actor["shapes"])
+    return obj
+
+
+def _add_shapes(obj: bpy.types.Object, shapes: np.ndarray) -> None:
+    """Each key rises and falls around its stage, so that no more than two are ever mixed."""
+    for stage, vertices in enumerate(shapes):
+        key = obj.shape_key_add(name=f"Stage {stage}", from_mix=False)
+        key.points.foreach_set("co", vertices.ravel())
+        if stage:
+            near = np.arange(stage - 1, min(stage + 2, len(shapes)))
+            keyframes.write(key.id_data, key.path_from_id("value"), near == stage, frames=keyframes.frame_of(near))
+
+
+def _hide_scans(scene: bpy.types.Scene, hidden: bool) -> None:
+    for obj in objects.scanned_gums(scene).values():
+        obj.hide_viewport = obj.hide_render = hidden

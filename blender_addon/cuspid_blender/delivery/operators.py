@@ -1,0 +1,135 @@
+"""Render, Export and the gums' buttons."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.props import BoolProperty, StringProperty
+
+from cuspid_shared.delivery.folders import MODEL_NAMES, replacing
+from cuspid_shared.delivery.launch import rendering, require_renderable
+from cuspid_shared.errors import BadInput
+from cuspid_shared.wire.client import Steps
+
+from .. import backend
+from ..job import Action, Job
+from ..operators.planning import no_plan
+from ..scene import treatment
+from ..scene.reading import read_planned_case
+from . import gums
+from .panel import options_of
+
+
+def _planned_case(scene: bpy.types.Scene) -> Steps[dict[str, Any]]:
+    planned = yield from read_planned_case(scene)
+    return {"plan": planned.plan, "teeth": planned.teeth, "gums": planned.gums}
+
+
+def _path(text: str, what: str) -> Path:
+    if not text.strip() or (text.startswith("//") and not bpy.data.is_saved):
+        raise BadInput(f"No {what} was chosen. Give its full path.")
+    return Path(bpy.path.abspath(text)).expanduser()
+
+
+class CUSPID_OT_render_video(Job):
+    """Render the treatment with gums, lights and captions. It runs in the background, and leaves this scene alone"""
+
+    bl_idname = "cuspid.render_video"
+    bl_label = "Render"
+    bl_options: set[str] = set()
+
+    filepath: StringProperty(subtype="FILE_PATH")
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+
+    obstacle = staticmethod(no_plan)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        backend.wake()
+        # Not the .blend file's name, which may be the patient's.
+        self.filepath = str(Path(self.filepath or "treatment").with_suffix(context.scene.cuspid_video.suffix))
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        file, options = _path(self.filepath, "file"), options_of(context.scene)
+        file = file if file.suffix else file.with_suffix(context.scene.cuspid_video.suffix)
+        require_renderable([file])
+        if bpy.data.is_saved and file.resolve() == Path(bpy.data.filepath).resolve():
+            raise BadInput("That is the file that is open. Choose another name for the studio scene.")
+        cast = yield from backend.request("outputs.cast", **(yield from _planned_case(context.scene)))
+        notes = yield from rendering(cast, [file], options, Path(__file__).parents[1], bpy.app.binary_path)
+        self.report({"INFO"}, " ".join(notes))
+
+
+class CUSPID_OT_export_plan(Job):
+    """Write a printable model of each jaw at each stage, the report, and plan.json"""
+
+    bl_idname = "cuspid.export_plan"
+    bl_label = "Export"
+    bl_options: set[str] = set()
+
+    directory: StringProperty(subtype="DIR_PATH")
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        plan = treatment.stored_plan(context.scene)
+        return "Only a valid plan can be exported" if plan and not plan.valid else no_plan(context)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        backend.wake()
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        folder, name = _path(self.directory, "folder"), context.scene.cuspid_video.patient
+        case = yield from _planned_case(context.scene)
+        with replacing(folder, MODEL_NAMES) as scratch:
+
+            def write(piece: tuple[str, np.ndarray]) -> None:
+                (scratch / Path(piece[0]).name).write_bytes(piece[1].data)
+
+            yield from backend.request("outputs.export", on_piece=write, name=name, **case)
+            case["plan"].save(scratch)
+        self.report({"INFO"}, f"Wrote the models, report.html and plan.json to {folder}")
+
+
+class CUSPID_OT_add_gums(Job):
+    """Show gums that follow the teeth, and the accepted attachments. Planning again removes them"""
+
+    bl_idname = "cuspid.add_gums"
+    bl_label = "Add Gums"
+
+    obstacle = staticmethod(no_plan)
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene, shown = context.scene, treatment.stored_plan(context.scene)
+        cast = yield from backend.request("outputs.cast", **(yield from _planned_case(scene)))
+        if treatment.stored_plan(scene) is not shown:
+            raise BadInput("The plan changed while the gums were being made. Add them again.")
+        gums.add_gums(scene, cast["actors"])
+
+
+class CUSPID_OT_remove_gums(Action):
+    """Remove the moving gums and attachments"""
+
+    bl_idname = "cuspid.remove_gums"
+    bl_label = "Remove Gums"
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        return None if gums.added_objects(context.scene) else "No gums were added"
+
+    def act(self, context: bpy.types.Context) -> None:
+        gums.remove_gums(context.scene)
+
+
+CLASSES = (CUSPID_OT_render_video, CUSPID_OT_export_plan, CUSPID_OT_add_gums, CUSPID_OT_remove_gums)
+
+
+def register() -> None:
+    treatment.on_plan_replaced.append(gums.remove_gums)
+
+
+def unregister() -> None:
+    treatment.on_plan_replaced.remove(gums.remove_gums)
