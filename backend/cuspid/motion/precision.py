@@ -1,0 +1,9 @@
+"""Mixed precision for training."""
+
+import torch
+
+
+def fast_arithmetic(device: torch.device) -> torch.autocast:
+    """bfloat16 products where the hardware has them; emulated, they are far slower than float32."""
+    native = torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)

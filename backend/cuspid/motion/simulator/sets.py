@@ -1,0 +1,71 @@
+"""Sets of simulated cases, and the files that hold them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from cuspid.course import Course, Motion
+from cuspid.geometry.solid import Solid
+from cuspid.intake import write_stl
+from cuspid.learning.storage import ModelFile
+from cuspid_shared import rigid
+from cuspid_shared.files import staged as staged_files
+from cuspid_shared.mesh import Mesh
+from cuspid_shared.settings import PATTERNS
+
+from ..datasets import StagedCase
+from . import Simulated, simulate, staged
+
+KIND = "set of simulated cases"
+
+
+def staged_cases(dentition_seed: int, patterns: Sequence[str] = PATTERNS) -> Iterator[StagedCase]:
+    """One case of the dentition for each entry of `patterns`, less those that cannot be staged validly."""
+    for seed, pattern in enumerate(patterns):
+        course = simulate(dentition_seed, seed).course(pattern)
+        if motion := staged(course):
+            yield StagedCase(course, motion)
+
+
+def freeze(cases: Sequence[StagedCase], path: Path) -> None:
+    """Store cases of one dentition with their crowns, so that no change to Cuspid can change them."""
+    arrays = {f"frames/{index}": case.motion.frames for index, case in enumerate(cases)}
+    for tooth in (tooth for case in cases for tooth in case.course.teeth):
+        arrays |= {f"vertices/{tooth.fdi}": tooth.capped.field.vertices, f"faces/{tooth.fdi}": tooth.capped.faces}
+    records = [
+        [case.course.numbers, list(case.course.settings.extract), case.course.settings.pattern, case.motion.stages]
+        for case in cases
+    ]
+    ModelFile(KIND, arrays, {"cases": records}).save(path)
+
+
+def frozen(path: Path) -> Iterator[StagedCase]:
+    file = ModelFile.load(path, KIND)
+    solids = {
+        int(tooth): Solid(Mesh(vertices, file.arrays[f"faces/{tooth}"]), np.eye(4), is_closed=True)
+        for tooth, vertices in file.under("vertices/").items()
+    }
+    for index, (teeth, extracted, pattern, stages) in enumerate(file.settings["cases"]):
+        frames = file.arrays[f"frames/{index}"]
+        target = {tooth: end for tooth, end in zip(teeth, frames[:, -1], strict=True) if tooth not in extracted}
+        course = Simulated(solids, dict(zip(teeth, frames[:, 0], strict=True)), target, ()).course(pattern)
+        yield StagedCase(course, Motion(frames, stages))
+
+
+def write_case(course: Course, motion: Motion, folder: Path) -> None:
+    """Write `initial/`, `target/` and `plan.json`, with the bite opened as far as the motion needs."""
+    from cuspid.case import Case
+    from cuspid.planning.clearance import Clearance
+    from cuspid.planning.planner import _planned
+    from cuspid_shared.progress import silent
+
+    course = replace(course, settings=replace(course.settings, method="optimize"))
+    with staged_files(folder / "initial") as initial, staged_files(folder / "target") as target:
+        for tooth, end in zip(course.teeth, course.end, strict=True):
+            write_stl(tooth.mesh, initial / f"{tooth.fdi}.stl")
+            if tooth.fdi not in course.settings.extract:
+                write_stl(tooth.mesh.moved(end @ rigid.inverse(tooth.frame)), target / f"{tooth.fdi}.stl")
+    case = Case({tooth.fdi: tooth.mesh for tooth in course.teeth})
+    _planned(case, Clearance(course), motion, ["This case is simulated."], silent).save(folder)

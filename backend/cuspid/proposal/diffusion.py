@@ -1,0 +1,55 @@
+"""Motions sampled from the diffusion model."""
+
+import numpy as np
+import torch
+
+from cuspid_shared.errors import BadInput
+from cuspid_shared.movements import moved_frame
+
+from ..course import Course, Motion
+from ..device import best_device
+from ..motion.batch import joined
+from ..motion.conditions import conditions, staying
+from ..motion.model import MotionModel, motion_model
+from .patterns import Timing, timing, totals
+
+UNNOTICED = 0.005  # UNITs: a tooth that departs by less keeps to its line exactly, so that still teeth are still
+
+
+def propose(course: Course, count: int) -> list[Motion]:
+    """The first motion has the pattern's timing. The others vary it, and the denoiser finds the detours of each."""
+    settings, model = course.settings, motion_model(course.settings.model)
+    timed = timing(course)
+    timed = timed.within(dict.fromkeys(course.arches, settings.stages) if settings.stages else model.stages(timed))
+    others = [timed.varied(np.random.default_rng([settings.seed, index, 1])) for index in range(1, count)]
+    return sampled(model, [timed, *others], settings.seed)
+
+
+def sampled(model: MotionModel, timings: list[Timing], seed: int) -> list[Motion]:
+    """One motion for each timing of one course, all in one batch."""
+    course = timings[0].course
+    if course.settings.pattern not in model.patterns:
+        raise BadInput(
+            f"The model was trained on plans of the pattern {' and '.join(model.patterns)}, not "
+            f"{course.settings.pattern}. Choose a pattern that it knows, or the shipped model."
+        )
+    if not staying(course):
+        return [timed.motion() for timed in timings]
+    batch = joined([conditions(timed, model.shapes, model.steps) for timed in timings]).to(best_device())
+    # Drawn by numpy, motion by motion: a seed gives the same noise whatever the count and the device.
+    noise = np.random.default_rng(seed).standard_normal((len(batch.kinds), model.steps + 1, 6), np.float32)
+    departures = model.denoiser.sample(batch, torch.from_numpy(noise).transpose(0, 1).to(best_device())) - batch.guide
+    departures = departures * ((departures / batch.unit).abs().amax((0, 2)) > UNNOTICED)[:, None]
+    parts = zip(timings, batch.clock.chunk(len(timings), 1), departures.chunk(len(timings), 1), strict=True)
+    return [motion_of(*each) for each in parts]
+
+
+def motion_of(timed: Timing, clock: torch.Tensor, departures: torch.Tensor) -> Motion:
+    """The timed line at every stage, with the `departures` (L + 1, T, 6) of the teeth that stay, at their `clock`."""
+    course, sampled_at, sampled = timed.course, clock.cpu().numpy(), departures.cpu().numpy()
+    moves, wanted_at = timed.shares() * totals(course), course.clock(timed.stages)
+    for column, index in enumerate(staying(course)):
+        for axis in range(6):
+            moves[:, index, axis] += np.interp(wanted_at[index], sampled_at[:, column], sampled[:, column, axis])
+    frames = [moved_frame(*each) for each in zip(course.numbers, course.start, moves.swapaxes(0, 1), strict=True)]
+    return Motion(np.array(frames), timed.stages)
