@@ -55,31 +55,33 @@ def widest_bite_gap_mm(teeth: dict[int, Tooth], target: Poses) -> float:
 def measure(case: Case, settings: Settings) -> dict[str, float | str]:
     teeth = prepare(case.teeth)
     in_bite = jaw_relation(teeth).in_bite
-    began = time.perf_counter()
+    began = time.process_time()
     setup = auto_setup(teeth, settings, in_bite=in_bite)
-    seconds, target = time.perf_counter() - began, setup.target
+    seconds, target = time.process_time() - began, setup.target
 
     jaw = jaw_frame({n: pose @ teeth[n].frame for n, pose in target.items()})
     rows = [Row.of(arch, teeth, target, jaw) for arch in fdi.ARCHES if fdi.along_arch(target, arch)]
     overlaps = np.concatenate([row.overlaps_mm[row.adjoining] for row in rows])
+    gaps = np.concatenate([row.gaps_mm[row.adjoining] for row in rows])
     finished = prepare({n: case.teeth[n].moved(pose) for n, pose in target.items()})
     again = auto_setup(finished, settings, in_bite=in_bite).target
     turned = auto_setup(prepare({n: mesh.moved(TURN) for n, mesh in case.teeth.items()}), settings, in_bite=in_bite)
+    turned_back = {n: rigid.inverse(TURN) @ pose @ TURN for n, pose in turned.target.items()}
     try:
         stages = str(cuspid.plan(replace(case, target=target), settings).stages)
     except NoValidPlan:
         stages = "no plan"
     return {
         "Little": setup.analysis.get("little_index_mm", "–"),
-        "gap": max(-overlaps.min(), 0),
+        "gap": max(-overlaps.min(), gaps.max(), 0),
         "overjet": setup.analysis.get("overjet_mm", "–"),
         "overbite": setup.analysis.get("overbite_mm", "–"),
         "bite gap": widest_bite_gap_mm(teeth, target) if in_bite and len(rows) == 2 else "–",
         "IPR": overlaps.clip(0).sum(),
         "crowding": max(setup.crowding_left_mm.values()),
         "again": farthest_mm(finished, again, dict.fromkeys(again, np.eye(4))),
-        "turned": f"{farthest_mm(teeth, target, {n: rigid.inverse(TURN) @ p @ TURN for n, p in turned.target.items()}):.4f}",
-        "seconds": seconds,
+        "turned": f"{farthest_mm(teeth, target, turned_back):.4f}",
+        "CPU s": seconds,
         "stages": stages,
     }
 

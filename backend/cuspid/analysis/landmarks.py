@@ -25,7 +25,7 @@ _found: WeakKeyDictionary[Tooth, np.ndarray] = WeakKeyDictionary()
 def landmarks(tooth: Tooth) -> np.ndarray:
     """Points (4, 3) in the tooth's frame."""
     if tooth not in _found:
-        _found[tooth] = _find(tooth.fdi, _in_frame(tooth))
+        _found[tooth] = _find(tooth.fdi, surface_in_frame(tooth))
     return _found[tooth]
 
 
@@ -38,7 +38,7 @@ def root_axis(tooth: Tooth) -> np.ndarray | None:
     """The direction (3,), in the tooth's frame, from the end of its root to its crown; None for a crown alone."""
     if -tooth.solid.box[0, 2] < ROOT_FROM_MM:
         return None
-    surface = _in_frame(tooth)
+    surface = surface_in_frame(tooth)
     end = surface[surface[:, 2] < 0.6 * surface[:, 2].min()].mean(0)
     return -end / np.linalg.norm(end)
 
@@ -54,7 +54,7 @@ def missing_width_mm(missing: Iterable[int], teeth: dict[int, Tooth]) -> float:
     return sum(width_mm(landmarks(teeth[twin]) if twin in teeth else mean_landmarks(twin)) for twin in twins)
 
 
-def _in_frame(tooth: Tooth) -> np.ndarray:
+def surface_in_frame(tooth: Tooth) -> np.ndarray:
     return rigid.move(rigid.inverse(tooth.frame), tooth.solid.vertices)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from cuspid_shared import fdi, rigid
 
 from ..geometry.contact import overlaps_mm
+from ..geometry.solid import Solid
 from ..teeth import Tooth
 from . import arch_form
 from .landmarks import LEFT, RIGHT, landmarks, missing_width_mm, width_mm
@@ -30,6 +31,12 @@ def missing_between(right: int, left: int) -> list[int]:
 def place_of(tooth: int) -> int:
     """A permanent tooth itself, or a milk tooth's successor."""
     return 10 * fdi.quadrant(tooth) + fdi.position(tooth)
+
+
+def surfaces(teeth: dict[int, Tooth]) -> list[list[Solid]]:
+    """The whole crowns, and where walls were completed, the meshes as scanned too: their rims may stand farther out."""
+    whole = [tooth.solid for tooth in teeth.values()]
+    return [whole, [tooth.capped for tooth in teeth.values()]] if any(t.completed for t in teeth.values()) else [whole]
 
 
 def contact_offsets(form: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,16 +80,35 @@ class Row:
     def overlaps_mm(self) -> np.ndarray:
         """The overlap (T - 1,) of each tooth with the next; negative for a gap, down to TOUCH_REACH_MM."""
         pairs = np.array(list(pairwise(range(len(self.teeth)))))
-        solids = [tooth.solid for tooth in self.teeth.values()]
-        return overlaps_mm(solids, self.poses[:, None], pairs, -TOUCH_REACH_MM, exact=False)[:, 0]
+        poses, solid_sets = self.poses[:, None], surfaces(self.teeth)
+        return np.max([overlaps_mm(own, poses, pairs, -TOUCH_REACH_MM, exact=False)[:, 0] for own in solid_sets], 0)
+
+    @property
+    def in_line(self) -> np.ndarray:
+        """One where contact points (T - 1,) face each other, fading to zero as they stand apart across the arch."""
+        return (2 - abs(self.offsets_mm[0]) / IN_LINE_MM).clip(0, 1)
 
     @cached_property
     def gaps_mm(self) -> np.ndarray:
         """Gaps (T - 1,) along the arch; negative where teeth pass each other. Reduced enamel takes no room."""
-        steps, gaps = self.offsets_mm
+        gaps = self.offsets_mm[1]
         surface_gaps = np.where(self.overlaps_mm > -TOUCH_REACH_MM, -self.overlaps_mm, gaps)
         surface_gaps = surface_gaps * (surface_gaps / TOUCHING_MM - 1).clip(0, 1) + (surface_gaps + IPR_MM).clip(max=0)
-        return gaps + (2 - abs(steps) / IN_LINE_MM).clip(0, 1) * (surface_gaps - gaps)
+        return np.maximum(gaps + self.in_line * (surface_gaps - gaps), gaps - self.unseen_gaps_mm)
+
+    @cached_property
+    def between_front_teeth(self) -> np.ndarray:
+        return np.array([all(map(fdi.is_front, pair)) for pair in pairwise(self.teeth)], bool)
+
+    @property
+    def estimated(self) -> np.ndarray:
+        """Which contacts (T - 1,) rest on a completed wall."""
+        return np.array([bool(a.completed or b.completed) for a, b in pairwise(self.teeth.values())], bool)
+
+    @property
+    def unseen_gaps_mm(self) -> np.ndarray:
+        """How far apart contact points (T - 1,) may stand where the crowns around them touch."""
+        return np.where(self.between_front_teeth & ~self.estimated, 0.15, 0.6)
 
     @cached_property
     def adjoining(self) -> np.ndarray:
@@ -102,5 +128,5 @@ class Row:
     @property
     def irregularity_mm(self) -> float | None:
         """Little's sum of contact displacements between the canines. Spacing between aligned teeth does not count."""
-        front = np.array([all(map(fdi.is_front, pair)) for pair in pairwise(self.teeth)], bool) & self.adjoining
+        front = self.between_front_teeth & self.adjoining
         return float(np.hypot(self.offsets_mm[0], self.gaps_mm.clip(max=0))[front].sum()) if front.any() else None

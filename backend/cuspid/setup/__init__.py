@@ -17,7 +17,7 @@ from .arrange import Arranger
 from .bite_goals import OVERJET_MM
 from .mouth import Mouth
 from .neighbours import Neighbours
-from .outcome import beyond, gap_notes, shortfall_notes
+from .outcome import beyond, contact_notes, shortfall_notes
 
 __all__ = ["Setup", "auto_setup"]
 
@@ -73,6 +73,6 @@ def _set_up(teeth: dict[int, Tooth], groups: list[list[int]], settings: Settings
         analysis = analyse(teeth, target)
         setup.target.update(target)
         setup.analysis.update(analysis)
-        setup.notes.extend(note for row in rows for note in gap_notes(finished, row))
+        setup.notes.extend(note for row in rows for note in contact_notes(finished, row))
         setup.notes.extend(shortfall_notes(finished, analysis, settings))
     return setup

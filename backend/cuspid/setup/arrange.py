@@ -85,7 +85,7 @@ class Arranger:
         return now if is_allowed(now, self.settings) else None
 
     def _rough_contacts(self, opposed: np.ndarray) -> ContactGoals:
-        return lambda now, _: [rough_occlusion(now, opposed), *(g for row in self.rows for g in row.rough_goals(now))]
+        return lambda now, _: [*rough_occlusion(now, opposed), *(g for row in self.rows for g in row.rough_goals(now))]
 
     def _goals(self, now: Arrangement) -> Iterator[Goals]:
         yield from cap_goals(now, self.start, self.settings.setup)

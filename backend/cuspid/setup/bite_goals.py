@@ -16,7 +16,7 @@ OVERJET_MM = 1.6, 2.4
 OVERBITE_MM = 1.6, 2.4
 # From the lower arch's line of contacts out to the upper's, which puts the lower buccal cusps in the upper fossae.
 UPPER_OUTSIDE_MM = 1.6, 2.6
-CUSP_OVERLAP_MM = 0.3, 3.0  # the height by which buccal cusps pass each other
+CUSP_OVERLAP_MM = 0.2, 2.5  # the height by which buccal cusps pass each other
 
 
 def bite_goals(now: Arrangement) -> Iterator[Goals]:
@@ -30,12 +30,14 @@ def bite_goals(now: Arrangement) -> Iterator[Goals]:
     yield Goals(np.mean(ends, axis=0), *UPPER_OUTSIDE_MM, priorities.ARCHES_FIT)
 
 
-def rough_occlusion(now: Arrangement, opposed: np.ndarray) -> Goals:
-    """Brings `opposed` teeth (P, 2) near enough for their surfaces to take over."""
-    heights = now.points_on_plane[..., TIP, 1]
-    return Goals(
-        heights[..., opposed[:, 1]] - heights[..., opposed[:, 0]], *CUSP_OVERLAP_MM, priorities.BACK_TEETH_MEET
-    )
+def rough_occlusion(now: Arrangement, opposed: np.ndarray) -> Iterator[Goals]:
+    """Brings each side's `opposed` teeth (P, 2) near enough for their surfaces to take over."""
+    heights, is_left = now.points_on_plane[..., TIP, 1], np.array([fdi.is_left(n) for n in now.mouth.numbers])
+    for side in (True, False):
+        upper, lower = opposed[is_left[opposed[:, 0]] == side].T
+        if len(upper):
+            overlap_mm = (heights[..., lower] - heights[..., upper]).mean(-1, keepdims=True)
+            yield Goals(overlap_mm, *CUSP_OVERLAP_MM, priorities.OVERBITE)
 
 
 def opposed_teeth(now: Arrangement, within_mm: float = 0.0) -> np.ndarray:

@@ -9,6 +9,7 @@ from cuspid_shared import fdi
 from cuspid_shared.settings import Settings, SetupOptions
 
 from ..analysis.landmarks import CENTRE, TIP
+from ..analysis.row import surfaces
 from ..geometry.contact import near_pairs, overlaps_mm
 from ..planning.target import IPR_FROM_MM
 from . import priorities
@@ -77,11 +78,13 @@ def is_allowed(now: Arrangement, settings: Settings) -> bool:
     mouth, start = now.mouth, now.mouth.start
     if any((cap.used_mm > cap.most_mm + SLACK_MM).any() for cap in caps(now, start, settings.setup)):
         return False
-    solids = [tooth.solid for tooth in mouth.teeth.values()]
-    pairs = near_pairs(solids, now.poses[:, None])
-    before, after = overlaps_mm(solids, np.stack([start.poses, now.poses], axis=1), pairs).T
-    most_mm = [ipr_cap_mm(mouth.numbers[a], mouth.numbers[b], settings) for a, b in pairs]
-    return bool((after - before <= np.maximum(most_mm, IPR_FROM_MM)).all())
+    for solids in surfaces(mouth.teeth):
+        pairs = near_pairs(solids, now.poses[:, None])
+        before, after = overlaps_mm(solids, np.stack([start.poses, now.poses], axis=1), pairs).T
+        most_mm = [ipr_cap_mm(mouth.numbers[a], mouth.numbers[b], settings) for a, b in pairs]
+        if (after - before > np.maximum(most_mm, IPR_FROM_MM)).any():
+            return False
+    return True
 
 
 def ipr_cap_mm(a: int, b: int, settings: Settings) -> float:

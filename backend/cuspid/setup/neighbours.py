@@ -19,7 +19,6 @@ IPR_MARGIN_MM = 0.02
 IPR_GIVE = 0.04  # shares the reduction out among the contacts, in proportion to their caps
 KEPT_GAP_PLAY_MM = 0.2
 LANDMARK_PLAY_MM = 0.5
-ALIGNED_MM = 0.45  # the largest step between contact points in an arch that is already set up
 
 
 class Neighbours:
@@ -39,9 +38,10 @@ class Neighbours:
         self.narrowest_mm = np.maximum(np.minimum(present, needed - KEPT_GAP_PLAY_MM), 0)
         self.widest_mm = np.maximum(present, needed + KEPT_GAP_PLAY_MM)
 
-        # Overlap in an aligned arch is enamel that was reduced before. Anywhere else it is a fault to resolve.
+        # Overlap in an aligned arch is enamel that was reduced before, and overlap of completed walls that face each
+        # other is an error of the estimate. Anywhere else it is a fault to resolve.
         overlaps = row.overlaps_mm.clip(0)
-        aligned = np.clip(2 - np.abs(row.offsets_mm[0][self.closing]).max(initial=0) / ALIGNED_MM, 0, 1)
+        aligned = np.where(row.estimated, row.in_line, row.in_line[self.closing].min(initial=1))
         caps = np.array([ipr_cap_mm(*pair, settings) for pair in self.pairs])
         self.reduced_mm = aligned * np.minimum(overlaps, caps)
         self.most_ipr_mm = np.maximum(caps - IPR_MARGIN_MM, self.reduced_mm)
@@ -73,7 +73,10 @@ class Neighbours:
         yield Goals(unaligned, 0, 1, priorities.CAP)
         yield Goals(unaligned * (1 + self.passing_mm.sum()), -FAR, 0, priorities.CROWDING)
         # Teeth that stay out of line could slide past each other without touching, and so hide a lack of room.
-        yield Goals(self._passing_now_mm(now) - ipr_mm[..., self.closing], -FAR, LANDMARK_PLAY_MM, priorities.ALIGNMENT)
+        passing_mm = self._passing_now_mm(now)
+        yield Goals(passing_mm - ipr_mm[..., self.closing], -FAR, LANDMARK_PLAY_MM, priorities.ALIGNMENT)
+        # Crowns may touch at the gum, on a rough edge of the mesh, and still show a gap.
+        yield Goals(passing_mm, -self.row.unseen_gaps_mm[self.closing], FAR, priorities.CLOSED_CONTACT)
 
     def _passing_now_mm(self, now: Arrangement) -> np.ndarray:
         """How far closing contact points pass each other, beyond the share of the crowding that stays."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from cuspid_shared import fdi, rigid
 
-from ..analysis.landmarks import TIP, mean_landmarks, root_axis
+from ..analysis.landmarks import LEFT, RIGHT, TIP, landmarks, mean_landmarks, root_axis, surface_in_frame
 from ..analysis.row import place_of
 from ..teeth import Tooth
 from ..teeth.anatomy import mean_crown
@@ -15,6 +15,9 @@ from ..teeth.anatomy import mean_crown
 MOLAR_TORQUE_DEG = {"upper": {6: -3.0, 7: -7.0, 8: -7.0}, "lower": {6: 1.0, 7: 3.0, 8: 3.0}}
 # A root trails its crown distally, and lies lingual to it, except under lower back teeth. Roots vary more than crowns.
 ROOT_TIP_DEG, ROOT_TORQUE_DEG, ROOT_PLAY_DEG = 7.0, 6.0, 6.0
+NECK_MM = 3.0, 7.0  # below the contact points
+WEDGE = 0.15  # the arch's curve narrows a tooth's room by this share of the way toward the tongue
+MOST_LEAN = np.tan(np.radians(8))
 
 
 class Norm(NamedTuple):
@@ -38,7 +41,7 @@ def norm(tooth: Tooth) -> Norm:
     height_mm = rigid.move(place, mean_landmarks(number))[TIP, 1]
     torque_deg = np.degrees(np.arccos(min(abs(place[1, 2]), 1)))
     upright = Norm(
-        np.array([0.0, 0.0, 1.0]),
+        _incisor_axis(tooth) if fdi.position(number) <= 2 else np.array([0.0, 0.0, 1.0]),
         height_mm,
         0.0,
         torque_deg + MOLAR_TORQUE_DEG[fdi.arch_of(number)].get(fdi.position(number), 0),
@@ -53,3 +56,14 @@ def norm(tooth: Tooth) -> Norm:
         off_tip_deg=ROOT_PLAY_DEG,
         off_torque_deg=ROOT_PLAY_DEG,
     )
+
+
+def _incisor_axis(tooth: Tooth) -> np.ndarray:
+    """The frame's axis, leaning as far as keeps the neck from meeting a neighbour before the contact point does."""
+    surface, lean = surface_in_frame(tooth), 0.0
+    for contact in landmarks(tooth)[[RIGHT, LEFT]]:
+        side, (x, y, z) = np.sign(contact[0]), (surface - contact).T
+        neck = (-z > NECK_MM[0]) & (-z < NECK_MM[1])
+        lean -= side * ((side * x - WEDGE * y)[neck] / -z[neck]).max(initial=0)
+    axis = np.array([np.clip(lean, -MOST_LEAN, MOST_LEAN), 0, 1])
+    return axis / np.linalg.norm(axis)

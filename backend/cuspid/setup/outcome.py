@@ -26,8 +26,10 @@ def beyond(value: float | None, normal: tuple[float, float]) -> float:
     return 0.0 if value is None else round(value - min(max(value, normal[0]), normal[1]), 2)
 
 
-def gap_notes(finished: Arrangement, neighbours: Neighbours) -> Iterator[str]:
+def contact_notes(finished: Arrangement, neighbours: Neighbours) -> Iterator[str]:
     row = Row(neighbours.row.teeth, finished.poses[finished.mouth.span(neighbours.row)])
+    if (ipr_mm := (row.overlaps_mm - neighbours.row.overlaps_mm.clip(0)).clip(0).sum()) >= WORTH_TELLING_MM:
+        yield f"The {row.arch} arch gains {ipr_mm:.1f} mm of its space from IPR."
     widths = gap_widths_mm(row.points)
     for at in np.flatnonzero(~neighbours.closing):
         yield f"A gap of {widths[at]:.1f} mm is kept for missing {fdi.listed(neighbours.kept[at])}."

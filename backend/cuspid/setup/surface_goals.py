@@ -6,6 +6,7 @@ import numpy as np
 
 from cuspid_shared import fdi, rigid
 
+from ..analysis.row import surfaces
 from ..geometry.contact import Contacts, contacts, near_pairs
 from . import priorities
 from .mouth import Arrangement
@@ -27,7 +28,7 @@ class SurfaceGoals:
 
     def __init__(self, at: Arrangement, rows: list[Neighbours], opposed: np.ndarray, *, exact: bool) -> None:
         numbers, poses = at.mouth.numbers, at.poses[:, None]
-        solids = [tooth.solid for tooth in at.mouth.teeth.values()]
+        solid_sets = surfaces(at.mouth.teeth)
         self.rows, self.is_lower = rows, np.array([fdi.is_lower(number) for number in numbers])
         self.closing = np.concatenate([row.firsts[row.closing] for row in rows])
         self.meeting = np.array([tooth for tooth in np.unique(opposed) if not fdi.is_front(numbers[tooth])], int)
@@ -35,11 +36,12 @@ class SurfaceGoals:
         self.at, self.teeth, self.slopes = at, np.empty((0, 2), int), np.empty((0, at.unknowns))
         self.depths_mm, self.on_crowns = np.empty(0), np.empty(0, bool)
 
-        pairs = near_pairs(solids, poses, NEAR_MM)
-        self._add(pairs, contacts(solids, poses, pairs, -NEAR_MM, exact=exact, patch_mm=PATCH_MM))
+        for solids in solid_sets:
+            pairs = near_pairs(solids, poses, NEAR_MM)
+            self._add(pairs, contacts(solids, poses, pairs, -NEAR_MM, exact=exact, patch_mm=PATCH_MM))
         parted, lonely = self.closing[~self._closing().any(1)], self.meeting[~self._meeting().any(1)]
         pairs = np.vstack([np.column_stack([parted, parted + 1]), opposed[np.isin(opposed, lonely).any(1)]])
-        self._add(pairs, contacts(solids, poses, pairs, -SOUGHT_MM, patch_mm=np.inf))
+        self._add(pairs, contacts(solid_sets[0], poses, pairs, -SOUGHT_MM, patch_mm=np.inf))
 
     def __call__(self, now: Arrangement, steps: np.ndarray) -> Iterator[Goals]:
         depths_mm, beside = self.depths_mm + steps @ self.slopes.T, self._closing().any(0)
