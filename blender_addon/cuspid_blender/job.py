@@ -9,7 +9,7 @@ from typing import ClassVar
 import bpy
 
 from cuspid_shared.errors import BadInput, Cancelled, CuspidError
-from cuspid_shared.wire.client import Steps, finish
+from cuspid_shared.wire.client import Steps
 
 from . import backend
 from .scene import records
@@ -83,14 +83,15 @@ class Job(Action):
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         # The context passed in is good for this call only; `bpy.context` is always the present one.
-        self._steps = self._guarded(bpy.context)
+        self._steps, self._timer = self._guarded(bpy.context), None
+        Job.running, Job.status, Job._stop_for = self, (0.0, "Starting"), None
         if not self.is_interactive:
             try:
-                finish(self._steps)
-            except CuspidError as error:
-                return self.fail(error)
-            return {"FINISHED"}
-        Job.running, Job.status, Job._stop_for = self, (0.0, "Starting"), None
+                while (outcome := self._take_turn()) == {"PASS_THROUGH"}:
+                    between_turns()
+            finally:
+                self.cancel(context)
+            return outcome
         self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
         context.window_manager.modal_handler_add(self)
         redraw()
@@ -103,18 +104,17 @@ class Job(Action):
             return {"PASS_THROUGH"}
         outcome = {"CANCELLED"}
         try:
-            outcome = self._advance()
-        except CuspidError as error:
-            self.fail(error)
+            outcome = self._take_turn()
         finally:
             if outcome != {"PASS_THROUGH"}:
                 self.cancel(context)
         return outcome
 
     def cancel(self, context: bpy.types.Context) -> None:
-        """Blender also calls this, when the window closes or another file is opened."""
+        """Ends the job however it went. Blender also calls this, when the window closes or another file is opened."""
         Job.running = None
-        context.window_manager.event_timer_remove(self._timer)
+        if self._timer:
+            context.window_manager.event_timer_remove(self._timer)
         self._steps.close()
         redraw()
 
@@ -124,16 +124,20 @@ class Job(Action):
             Job._stop_for = reason
             Job.running._steps.close()
 
-    def _advance(self) -> set[str]:
+    def _take_turn(self) -> set[str]:
+        """Work until there is something to wait for, or the window is due a redraw."""
         if Job._stop_for:
-            raise Job._stop_for
+            return self.fail(Job._stop_for)
         shown, deadline = Job.status, time.perf_counter() + SLICE_S
-        for status in self._steps:
-            Job.status = status or Job.status
-            if status is None or time.perf_counter() > deadline:
-                if Job.status != shown:
-                    redraw()
-                return {"PASS_THROUGH"}
+        try:
+            for status in self._steps:
+                Job.status = status or Job.status
+                if status is None or time.perf_counter() > deadline:
+                    if Job.status != shown:
+                        redraw()
+                    return {"PASS_THROUGH"}
+        except CuspidError as error:
+            return self.fail(error)
         return {"FINISHED"}
 
     def _guarded(self, context: bpy.types.Context) -> Steps[None]:
@@ -173,6 +177,11 @@ def _checked(scene: bpy.types.Scene) -> Iterator[None]:
 def _in_blenders_terms(message: str) -> str:
     """The engine's remedies name options as the command line has them."""
     return re.sub(r"--([a-z]+)\b", lambda option: f"the option {option[1].capitalize()}", message)
+
+
+def between_turns() -> None:
+    """Where, with a window, the user would have Blender to themselves."""
+    time.sleep(0.001)
 
 
 def redraw() -> None:

@@ -1,18 +1,23 @@
 """`cuspid serve` and `cuspid doctor`."""
 
+from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from cuspid_shared.errors import CuspidError
+
 app = typer.Typer()
+CONNECTION_FILE = Path(typer.get_app_dir("cuspid")) / "connection.json"
 
 
 @app.command()
 def serve(
     connection_file: Annotated[
         Path, typer.Option(help="Where the address and keys are written. Its keys are kept; delete it for new ones.")
-    ] = Path(typer.get_app_dir("cuspid")) / "connection.json",
+    ] = CONNECTION_FILE,
     host: Annotated[
         str, typer.Option(help="This machine's name or address on the network, to serve other machines.")
     ] = "127.0.0.1",
@@ -33,3 +38,29 @@ def serve(
         server.serve()
     except KeyboardInterrupt:
         leave()
+
+
+@app.command()
+def doctor(
+    connection_file: Annotated[
+        Path | None, typer.Option(help="Examine the running backend that this file names, and not this installation.")
+    ] = None,
+) -> None:
+    """Show the version, the device and the models, and try them out."""
+    from cuspid.server.diagnosis import findings
+
+    found: Iterable[tuple[str, str, bool]] = findings()
+    if connection_file:
+        from cuspid_shared.wire.client import Client
+        from cuspid_shared.wire.connection import Connection
+
+        with Client(Connection.load(connection_file)) as client:
+            found = client.call("status.diagnosis")
+    faults = []
+    for label, text, is_well in found:
+        print(f"{'ok' if is_well else 'FAULT':6}{label}: {text}", flush=True)
+        faults += [] if is_well else [f"{label}: {text}"]
+    if not connection_file and not find_spec("bpy"):
+        print("note  `cuspid render` and `cuspid demo` need bpy, from the extra `blender`. The add-on does not.")
+    if faults:
+        raise CuspidError(faults[0])

@@ -16,22 +16,24 @@ _lock = threading.Lock()
 
 
 @contextmanager
-def unpacked(files: Mapping[str, np.ndarray | bytes], called: str) -> Iterator[Path]:
-    """A temporary folder of these files. Messages about it name it as the user knows it, by `called`."""
+def unpacked(files: Mapping[str, np.ndarray | bytes], only: str, called: str) -> Iterator[Path]:
+    """A temporary folder of these files, or the `only` one in it. Messages name it as the user knows it, `called`."""
+    for name in (*files, only):
+        # Windows' rules are the stricter: they know both separators, and drives.
+        if (path := PureWindowsPath(name)).anchor or ".." in path.parts or len(path.parts) > 2:
+            raise BadInput(f"The file name {name} cannot be used. Rename the file.")
     with tempfile.TemporaryDirectory() as folder:
         for name, content in files.items():
-            # Windows' rules are the stricter: they know both separators, and drives.
-            if (path := PureWindowsPath(name)).anchor or ".." in path.parts or not 0 < len(path.parts) <= 2:
-                raise BadInput(f"The file name {name} cannot be used. Rename the file.")
             try:
                 (file := Path(folder, name)).parent.mkdir(exist_ok=True)
                 file.write_bytes(memoryview(content))
             except (OSError, ValueError) as error:
+                cause = getattr(error, "strerror", error)
                 raise BadInput(
-                    f"The backend cannot keep {name}: {error}. Make room in its temporary folder."
+                    f"The backend cannot keep {name}: {cause}. Make room in its temporary folder."
                 ) from error
         try:
-            yield Path(folder)
+            yield Path(folder, only)
         except BadInput as error:
             raise BadInput(str(error).replace(folder, called)) from error
 

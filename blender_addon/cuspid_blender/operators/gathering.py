@@ -77,7 +77,7 @@ def adopt(context: bpy.types.Context, options: dict[str, Any], renumber: bool = 
         )
     to_mm = transforms.scaling(found["mm_per_input_unit"])
     if not known:
-        objects.start_record(scene, np.linalg.inv(to_mm @ to_case), transforms.scale_of(to_mm @ to_case))
+        objects.start_record(scene, np.linalg.inv(to_mm @ to_case), (to_mm @ to_case)[0, 0])
     standing_target = np.eye(4) if known and edits.has_target(scene) else None
     for name, tooth in found["numbers"].items():
         edits.require_movable(tooth, obj := candidates[name])

@@ -100,7 +100,7 @@ class CUSPID_OT_vary_crown(Job):
 
 
 class CUSPID_OT_crown_like(Job):
-    """Give the crown the shape of the chosen tooth, or else of the other selected one. Blend then goes between the two"""
+    """Take the shape of the chosen tooth, or else of the other selected one. Blend then goes between the two"""
 
     bl_idname = "cuspid.crown_like"
     bl_label = "Like This Tooth"

@@ -68,12 +68,15 @@ class Client:
         request_id = self._request_id
         link = self._link = self._link or _Link(self.connection)
         wanted: set[str] = set()
+        request = {"method": method, "arguments": arguments}
+
+        def is_wanted(item: messages.Hashed) -> bool:
+            return item.hash in wanted
+
         try:
             yield from link.connected(min(self.patience_s, CONNECT_S))
             while True:
-                request = {"method": method, "arguments": arguments}
-                buffers = messages.encode(request, in_full=lambda item: item.hash in wanted)
-                for part in packets.parts("request", request_id, buffers):
+                for part in packets.parts("request", request_id, messages.encode(request, is_wanted)):
                     yield from link.send(part, self.patience_s)
                     yield 0.0, "Sending"
                 missing, result = yield from self._answer(link, request_id, on_piece)
@@ -151,7 +154,11 @@ class _Link:
         return True
 
     def connected(self, patience_s: float) -> Steps[None]:
-        yield from self._until(lambda: self._shook_hands, patience_s)
+        yield from self._until(self._has_shaken_hands, patience_s)
+
+    def _has_shaken_hands(self) -> bool:
+        self._require_open()
+        return self._shook_hands
 
     def offer(self, packet: bytes) -> bool:
         """Send the packet if there is room for it."""
@@ -170,35 +177,29 @@ class _Link:
 
     def _until(self, done: Callable[[], object], patience_s: float) -> Steps[None]:
         start = time.monotonic()
-        while not done():
-            if self._require_open():
-                continue
+        while self._socket.closed or not done():
+            self._require_open()
             if time.monotonic() - start > patience_s:
                 raise BackendUnavailable(
                     f"The backend at {self._address} has not answered for {patience_s:g} s. "
                     "Check that it is running and can be reached, then try again."
                 )
             yield None
-            self._require_unclosed()
 
-    def _require_unclosed(self) -> None:
+    def _require_open(self) -> None:
         if self._socket.closed:
             raise BackendUnavailable("The backend was stopped during the job. Try again.")
-
-    def _require_open(self) -> bool:
-        """Whether there was any news of the connection; raises if it was bad."""
-        if not self._events.poll(0):
-            return False
-        event = recv_monitor_message(self._events)["event"]
-        if event == zmq.Event.HANDSHAKE_SUCCEEDED:
-            self._shook_hands = True
-            return self._require_open() or True
-        if self._shook_hands:
-            raise BackendUnavailable(f"The backend at {self._address} stopped during the job. Try again.")
-        if event == zmq.Event.CLOSED:
-            raise BackendUnavailable(
-                f"No backend is listening at {self._address}. Start `cuspid serve` there, and check the firewall."
-            )
-        raise BackendUnavailable(
-            f"The backend at {self._address} refused these keys. Get a new copy of its connection file."
-        )
+        while self._events.poll(0):
+            event = recv_monitor_message(self._events)["event"]
+            if event == zmq.Event.HANDSHAKE_SUCCEEDED:
+                self._shook_hands = True
+            elif self._shook_hands:
+                raise BackendUnavailable(f"The backend at {self._address} stopped during the job. Try again.")
+            elif event == zmq.Event.CLOSED:
+                raise BackendUnavailable(
+                    f"No backend is listening at {self._address}. Start `cuspid serve` there, and check the firewall."
+                )
+            else:
+                raise BackendUnavailable(
+                    f"The backend at {self._address} refused these keys. Get a new copy of its connection file."
+                )

@@ -8,6 +8,7 @@ side by side in threads. The client may be on another machine, so they take cont
 import pkgutil
 import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -23,7 +24,7 @@ _loaded: dict[str, ModuleType] = {}
 
 def load(feature: str) -> ModuleType:
     if feature not in _loaded:
-        with _importing:
+        with nullcontext() if feature == "status" else _importing:  # it imports nothing large, and answers at once
             _loaded[feature] = import_module(f"{__name__}.{feature}")
     return _loaded[feature]
 

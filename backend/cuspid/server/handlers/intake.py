@@ -22,12 +22,10 @@ Folder = dict[str, Any]  # `path` as the user knows it, `files` {name: bytes}, a
 
 def wanted_files(progress: Progress, path: str, names: list[str], only: str) -> list[str]:
     """Which of a folder's files must be sent: the meshes, and the labels that go with them."""
-    with unpacked(dict.fromkeys(names, b""), path) as folder:
-        meshes = set(mesh_files(folder / only).values())
-        stems = {file.with_suffix("") for file in meshes}
-        labels = {folder / name for name in names if name.lower().endswith(".json")}
-        wanted = meshes | {file for file in labels if file.with_suffix("") in stems}
-        return [name for name in names if folder / name in wanted]
+    with unpacked(dict.fromkeys(names, b""), only, path) as copy:
+        meshes = set(mesh_files(copy))
+    stems = {name.rpartition(".")[0] for name in meshes}
+    return [name for name in names if name in meshes or (name.lower().endswith(".json") and name[:-5] in stems)]
 
 
 def load(progress: Progress, initial: Folder, target: Folder | None, options: dict[str, Any]) -> dict[str, Any]:
@@ -66,8 +64,8 @@ def frames(progress: Progress, teeth: dict[int, Mesh]) -> dict[str, Any]:
 
 def _read(folder: Folder, options: dict[str, Any]) -> dict[str, Mesh]:
     left_out = [name for name, tooth in options.get("numbers", {}).items() if tooth == LEFT_OUT]
-    with unpacked(folder["files"], folder["path"]) as copy:
-        return read_meshes(copy / folder["only"], left_out)
+    with unpacked(folder["files"], folder["only"], folder["path"]) as copy:
+        return read_meshes(copy, left_out)
 
 
 def _described(found: Recognized) -> dict[str, Any]:

@@ -19,12 +19,17 @@ from cuspid_shared.progress import Progress
 from cuspid_shared.settings import Settings
 from cuspid_shared.wire.messages import Upload
 
+from ..trial import trial_plan
 from ..uploads import model_path
 
 __all__ = ["contacts", "plan", "setup"]
 
 MAX_ALTERNATIVES = 16
 CONTACT_PATCH_MM = 0.3
+
+
+def warm_up() -> None:
+    trial_plan()
 
 
 def plan(

@@ -1,0 +1,131 @@
+"""Import, plan and play."""
+
+import bpy
+import numpy as np
+from bl_ext.user_default.cuspid import backend
+from bl_ext.user_default.cuspid.operators import installation
+from bl_ext.user_default.cuspid.scene import objects
+from mathutils import Matrix
+
+from .common import (
+    CASE,
+    SAME_MM,
+    assert_same_motion,
+    assert_scene_plays,
+    go_to,
+    imported,
+    ops,
+    plan,
+    planned,
+    points,
+    refused,
+    scene,
+    snapshot,
+    tooth,
+)
+
+
+def test_the_timeline_plays_the_plan():
+    ops.import_case(directory=str(CASE / "initial"), target_directory=str(CASE / "target"))
+    assert len(bpy.context.selected_objects) == len(list((CASE / "initial").iterdir()))
+    assert ops.plan() == {"FINISHED"}
+    assert plan().valid and plan().stages >= 4
+    assert [marker.name for marker in scene().timeline_markers] == [f"Stage {s}" for s in range(plan().stages + 1)]
+    assert_scene_plays(plan())
+
+
+def test_planning_halfway_along_gives_the_same_plan_from_the_same_meshes():
+    first = planned()
+    before = [vertex.co.copy() for vertex in tooth(12).data.vertices]
+    scene().frame_set(scene().frame_end // 2 + 1)
+    ops.plan()
+    assert plan().meshes == first.meshes
+    assert_same_motion(plan(), first, 1e-6)
+    assert before == [vertex.co for vertex in tooth(12).data.vertices]
+
+
+def test_a_shorter_plan_replaces_a_longer_one():
+    imported()
+    scene().timeline_markers.new("My own", frame=3)
+    scene().cuspid.limits.horizontal_mm = 0.05
+    ops.plan()
+    longer = plan().stages
+    scene().cuspid.limits.horizontal_mm = 0.25
+    ops.plan()
+    assert plan().stages < longer and len(scene().timeline_markers) == plan().stages + 2
+    assert tooth(12).animation_data.action.frame_range[1] == scene().frame_end
+    assert len(bpy.data.actions) == len(plan().poses)
+    assert_scene_plays(plan())
+
+
+def test_unselected_teeth_stay_and_keep_their_target():
+    imported()
+    tooth(21).select_set(False)
+    ops.plan()
+    assert np.allclose(plan().poses[21], np.eye(4)) and not np.allclose(plan().poses[12], np.eye(4))
+    ops.select_teeth()
+    ops.plan()
+    assert not np.allclose(plan().poses[21], np.eye(4))
+
+
+def test_a_target_is_made_by_hand_or_imported_later():
+    from_folder = planned()
+    ops.clear_target()
+    ops.edit_target()
+    tooth(12).matrix_world = Matrix(from_folder.poses[12][-1].tolist()) @ tooth(12).matrix_world
+    ops.plan()
+    assert np.allclose(plan().poses[21], np.eye(4))
+    np.testing.assert_allclose(plan().poses[12][-1], from_folder.poses[12][-1], atol=SAME_MM)
+    ops.import_target(directory=str(CASE / "target"))
+    ops.plan()
+    assert_same_motion(plan(), from_folder)
+
+
+def test_editing_the_start_leaves_the_target_where_it_was():
+    first = planned()
+    go_to(first.stages)
+    end = points(tooth(12))
+    ops.edit_start()
+    tooth(12).matrix_world = Matrix.Translation(0.4 * first.frames[12][:3, 1]) @ tooth(12).matrix_world
+    bpy.context.view_layer.update()
+    start = points(tooth(12))
+    with refused("The start has changed"):
+        ops.show_plan()
+    ops.plan()
+    np.testing.assert_allclose(points(tooth(12)), start, atol=SAME_MM)
+    go_to(plan().stages)
+    np.testing.assert_allclose(points(tooth(12)), end, atol=SAME_MM)
+
+
+def test_each_action_is_one_undo_step():
+    imported()
+    bpy.ops.ed.undo_push()
+    before = snapshot()
+    ops.plan("EXEC_DEFAULT", True)
+    bpy.ops.ed.undo()
+    assert snapshot() == before
+    bpy.ops.ed.redo()
+    assert_scene_plays(plan())
+
+
+def test_importing_again_replaces_the_case():
+    planned()
+    imported(target=False)
+    assert sorted(obj.name for obj in bpy.data.objects) == sorted(f"Tooth {n}" for n in objects.teeth(scene()))
+    assert plan() is None and not scene().timeline_markers and not bpy.data.actions
+
+
+def test_a_disabled_button_says_why():
+    for operator, reason in ((ops.plan, "Import a case"), (ops.show_plan, "Press Plan first")):
+        with refused(reason):
+            operator()
+    imported()
+    bpy.ops.object.select_all(action="DESELECT")
+    with refused("Select the teeth to move"):
+        ops.plan()
+
+
+def test_the_preferences_diagnose_the_backend():
+    ops.check_backend()
+    assert {"Version", "Device", "Crown model"} <= {label for label, _, is_well in installation.findings if is_well}
+    assert backend.process.is_running

@@ -1,0 +1,87 @@
+import subprocess
+import sys
+
+import pytest
+
+from cuspid_shared.wire.client import Client
+from cuspid_shared.wire.connection import Connection
+
+# The real server, with one more feature whose handlers wait, stream and fail on demand.
+SERVER = """
+import sys
+from cuspid.cli import main
+from cuspid.server import handlers
+handlers.__path__.append(sys.argv.pop(1))
+handlers.FEATURES += ("probe",)
+main()
+"""
+PROBE = """
+import time
+__all__ = ["count", "echo", "fail", "running", "wait"]
+waiting, counted = set(), [0]
+
+def echo(progress, value):
+    return value
+
+def fail(progress):
+    return 1 / 0
+
+def wait(progress, name):
+    waiting.add(name)
+    try:
+        while True:
+            progress(0.5, name)
+            time.sleep(0.005)
+    finally:
+        waiting.remove(name)
+
+def count(progress, to):
+    for counted[0] in range(to):
+        yield counted[0]
+    return "counted"
+
+def running(progress):
+    return {"waiting": sorted(waiting), "counted": counted[0]}
+"""
+
+
+class Backend:
+    def __init__(self, folder):
+        (folder / "probe.py").write_text(PROBE)
+        self.folder, self.connection_file = folder, folder / "connection.json"
+        self.start()
+
+    def start(self):
+        options = ["--no-warm-up", "--exit-with-parent", "--connection-file", self.connection_file]
+        command = [sys.executable, "-c", SERVER, self.folder, "serve", *options]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        assert self.process.stdout.readline().startswith("Listening on tcp://127.0.0.1:")
+        self.connection = Connection.load(self.connection_file)
+
+    def client(self, **options):
+        return Client(self.connection, **options)
+
+    def stop(self):
+        self.process.stdin.close()
+        self.process.stdout.close()
+        return self.process.wait(30)
+
+
+@pytest.fixture(scope="session")
+def backend(tmp_path_factory):
+    yield (running := Backend(tmp_path_factory.mktemp("backend")))
+    running.stop()
+
+
+@pytest.fixture
+def own_backend(tmp_path):
+    """One that a test may kill."""
+    yield (running := Backend(tmp_path))
+    running.process.kill()
+    running.stop()
+
+
+@pytest.fixture
+def client(backend):
+    with backend.client() as connected:
+        yield connected
