@@ -8,6 +8,7 @@ from cuspid_shared.mesh import Mesh
 
 from .gum import Gum
 from .pieces import Piece
+from .solids import normals_of
 
 ATTACHMENT = np.array([0.22, 0.50, 0.78])  # real ones are tooth-coloured, and would not show
 NECK, BODY, EDGE = (0.88, 0.75, 0.56), (0.93, 0.87, 0.75), (0.91, 0.89, 0.84)
@@ -42,7 +43,3 @@ def _hollowness(mesh: Mesh) -> np.ndarray:
     area = igl.massmatrix(mesh.vertices, faces, igl.MASSMATRIX_TYPE_BARYCENTRIC).diagonal()
     pull, area = (adjacent @ (adjacent @ np.nan_to_num(np.column_stack([pull, area]), posinf=0, neginf=0))).T
     return pull / (2 * area + 1e-9)
-
-
-def normals_of(mesh: Mesh) -> np.ndarray:
-    return np.nan_to_num(igl.per_vertex_normals(mesh.vertices.astype(float), mesh.faces.astype(np.int64)))

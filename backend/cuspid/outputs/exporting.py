@@ -1,5 +1,6 @@
 """Everything that `cuspid export` and the Export button write."""
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -47,8 +48,10 @@ def written_files(treatment: Treatment, folder: Path, name: str, progress: Progr
     (folder / "report.html").write_text(report_html(cast_of(plan, jaws, gums), tables, name), "utf-8")
     yield folder / "report.html"
 
+    placements = {}
     for done, (jaw, gum) in enumerate(zip(jaws, gums, strict=True)):
         models = StageModels(jaw, gum, case_code(plan))
+        placements[jaw.arch] = models.to_printer.tolist()
         for stage in range(plan.stages + 1):
             share = (done + stage / (plan.stages + 1)) / len(jaws)
             progress(0.15 + 0.85 * share, f"Building the {jaw.arch} model of stage {stage}")
@@ -57,3 +60,5 @@ def written_files(treatment: Treatment, folder: Path, name: str, progress: Progr
         if any(piece.attachments for piece in jaw.pieces):
             write_stl(models.template(), file := folder / f"template_{jaw.arch}.stl")
             yield file
+    (folder / "models.json").write_text(json.dumps({"format": 1, "code": case_code(plan), "case_to_model": placements}))
+    yield folder / "models.json"

@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter
 from cuspid.geometry.compiled import tight_kernel
 from cuspid_shared.mesh import Mesh
 
-from .colours import normals_of
+from .solids import normals_of
 
 OVERSAMPLING = 2
 # Toward each light, as seen by the camera (x right, y up, z toward the eye), and its strength.

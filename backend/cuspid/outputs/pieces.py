@@ -13,6 +13,7 @@ from cuspid_shared.plan import Plan
 from cuspid_shared.pontic import pontics_of
 
 from .attachments import accepted_blocks
+from .whole import whole_tooth
 
 # On the bench a jaw stands with its teeth toward +z and its front toward -y.
 BENCH_IN_JAW = {
@@ -47,8 +48,8 @@ def jaws_of(case: Case, plan: Plan, teeth: dict[int, Tooth]) -> list[Jaw]:
     blocks = accepted_blocks(plan)
     pieces = [Piece(p.tooth, p.mesh, p.matrices, p.visible, is_pontic=True) for p in pontics_of(plan)]
     for number, frame in plan.frames.items():
-        solid, to_frame = teeth[number].capped, rigid.inverse(frame)
-        mesh = Mesh(solid.vertices, solid.faces).moved(to_frame)
+        to_frame = rigid.inverse(frame)
+        mesh = whole_tooth(teeth[number]).moved(to_frame)
         attachments = tuple(block.moved(to_frame) for tooth, block in blocks if tooth == number)
         pieces.append(Piece(number, mesh, plan.poses[number] @ frame, plan.present(number), attachments))
     return [

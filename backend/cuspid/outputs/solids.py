@@ -1,5 +1,6 @@
-"""Between meshes and the solids that manifold3d unites."""
+"""Meshes, to and from the libraries: manifold3d for unions, libigl for normals."""
 
+import igl
 import numpy as np
 from manifold3d import Manifold, Mesh64
 
@@ -13,3 +14,7 @@ def solid_of(mesh: Mesh) -> Manifold:
 def mesh_of(solid: Manifold) -> Mesh:
     surface = solid.to_mesh64()
     return Mesh(np.array(surface.vert_properties), np.array(surface.tri_verts, np.int32))
+
+
+def normals_of(mesh: Mesh) -> np.ndarray:
+    return np.nan_to_num(igl.per_vertex_normals(mesh.vertices.astype(float), mesh.faces.astype(np.int64)))

@@ -20,7 +20,7 @@ from . import gums, materials
 JAW_TO_WORLD = rigid.from_vector(np.array([0, 0, 0, math.pi / 2, 0, 0]))  # z up, facing Blender's front view
 DISTANCE_MM = 380.0  # as with a clinical macro lens, there is little perspective
 BACKDROP = (0.022, 0.030, 0.042)
-# Where each light stands as the camera sees it (x right, y up, z behind the camera), its strength, its width in degrees.
+# Toward each light as the camera sees it (x right, y up, z behind the camera), its strength, and its width in degrees.
 LIGHTS = {
     "Key": ((-0.55, 0.5, 0.8), 2.0, 28),
     "Fill": ((0.75, 0.05, 0.7), 0.85, 45),
