@@ -17,9 +17,12 @@ _HOMES = {
     "Plan": "cuspid_shared.plan",
     "Settings": "cuspid_shared.settings",
     "SetupOptions": "cuspid_shared.settings",
+    "alternatives": "cuspid.planning",
     "crown_model": "cuspid.crowns",
+    "export": "cuspid.outputs.exporting",
     "load_case": "cuspid.intake",
     "plan": "cuspid.planning",
+    "render": "cuspid.outputs.video",
 }
 __all__ = ["__version__", *_HOMES]
 

@@ -102,8 +102,12 @@ class Plan:
             one, other = entry["teeth"]
             named += [(one, entry["stage"]), (other, entry["stage"])]
             entry["mm"] = float(entry["mm"])
+        for entry in self.attachments:
+            named.append((entry["tooth"], 0))
+            if not rigid.is_rigid(np.array(entry["place"], float), 1e-4) or not 0 < min(entry["size_mm"]) < 10:
+                raise ValueError("an attachment has no place or size")
         if not all(tooth in self.poses and isinstance(stage, int) for tooth, stage in named):
-            raise ValueError("an extraction or IPR is not of a tooth and stage of the plan")
+            raise ValueError("an extraction, IPR or attachment is not of a tooth and stage of the plan")
 
     def _require_sound(self) -> None:
         if not self.poses or self.bite.ndim != 3 or not rigid.is_rigid(self.bite, tolerance=1e-4):

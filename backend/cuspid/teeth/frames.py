@@ -10,6 +10,7 @@ from .anatomy import mean_crown
 from .matching import Match, fine_match, rough_match, thinned
 
 WELL_SPREAD_MM = 2.5  # teeth that stand this far off their common line fix the jaw's plane
+MOST_LEAN, MOST_LOG_SIZE = np.radians(60), 0.45
 TWISTS = rigid.rotation_of(np.radians([0, -35, 35, -70, 70])[:, None] * np.array([0.0, 0.0, 1.0]))
 # The 24 rotations of a cube.
 _SIGNED_AXES = np.array([np.diag(signs) for signs in itertools.product((1.0, -1.0), repeat=3)])
@@ -29,12 +30,26 @@ def first_guesses(samples: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
 
 def match_tooth(tooth: int, samples: np.ndarray, guess: np.ndarray) -> Match:
     rough = min(rough_match(tooth, thinned(samples), guess @ TWISTS, guess), key=lambda match: match.cost)
-    return fine_match(rough, samples)
+    match = fine_match(rough, samples)
+    points = rigid.move(rigid.inverse(match.frame), samples[:, :3])
+    centred = (points.min(0) < 0).all() and (points.max(0) > 0).all()
+    if (
+        centred
+        and match.frame[:3, 2] @ guess[:, 2] > np.cos(MOST_LEAN)
+        and np.abs(match.log_size).max() < MOST_LOG_SIZE
+    ):
+        return match
+    # A stump, an implant or a stand-in is nothing like its mean crown: only its place in the arch can be trusted.
+    return Match(tooth, rigid.compose(guess, _centre(samples)), np.zeros(3), np.inf)
+
+
+def _centre(samples: np.ndarray) -> np.ndarray:
+    return samples[:, 6] @ samples[:, :3] / samples[:, 6].sum()
 
 
 def _jaw_rotation(samples: dict[int, np.ndarray]) -> np.ndarray:
     places = np.array([mean_crown(tooth).place for tooth in samples])
-    centres = np.array([own[:, 6] @ own[:, :3] / own[:, 6].sum() for own in samples.values()])
+    centres = np.array([_centre(own) for own in samples.values()])
     jaw = rigid.fit(places[:, :3, 3], centres)[:3, :3]
     _, spread, axes = np.linalg.svd(places[:, :3, 3] - places[:, :3, 3].mean(0))
     if len(samples) > 3 and spread[1] / np.sqrt(len(samples)) > WELL_SPREAD_MM:

@@ -20,6 +20,7 @@ ROUGH_SAMPLES = 160
 ROUGH_WEIGHT, FINE_WEIGHT = 30 / 0.25**2, 36 / 0.06**2
 WALL_FROM, WALL_WEIGHT = (0.4, 0.8), 0.25  # a surface is a contact wall as its normal turns along x
 TURN_SPREAD = np.radians(35)  # of a tooth about its first guess
+LONGEST_STEP = np.repeat([1.5, 0.35, 0.15], 3)  # shift, turn and size: past these, partners are no longer the same
 SIZE_SPREAD, PROPORTION_SPREAD = 0.12, 0.04
 SIZE_PRECISION = np.linalg.inv(SIZE_SPREAD**2 + PROPORTION_SPREAD**2 * np.eye(3))
 
@@ -29,7 +30,7 @@ class Match:
     tooth: int
     frame: np.ndarray  # (4, 4)
     log_size: np.ndarray  # (3,)
-    cost: float = 0.0
+    cost: float = 0.0  # infinite where the mesh is nothing like the template
 
     @property
     def to_template(self) -> np.ndarray:
@@ -71,7 +72,7 @@ def rough_match(tooth: int, samples: np.ndarray, starts: np.ndarray, guess: np.n
         normal_matrix, slope, misfit = _rough_equations(template, samples, to_template, reach_mm)
         stray = rigid.turn_of(guess.swapaxes(-1, -2) @ frames[:, :3, :3])
         step = _solved(ROUGH_WEIGHT * normal_matrix, ROUGH_WEIGHT * slope, stray, log_sizes, factors)
-        frames, log_sizes = frames @ rigid.from_vector(step[:, :6]), np.clip(log_sizes + step[:, 6:], -0.7, 0.7)
+        frames, log_sizes = frames @ rigid.from_vector(step[:, :6]), log_sizes + step[:, 6:]
     costs = ROUGH_WEIGHT * misfit + np.sum((stray / TURN_SPREAD) ** 2 + log_sizes @ SIZE_PRECISION * log_sizes, axis=1)
     return [Match(tooth, *found) for found in zip(frames, log_sizes, costs, strict=True)]
 
@@ -108,6 +109,7 @@ def _solved(
     now = np.zeros_like(slope)
     now[..., 3:6], now[..., 6:9] = stray * turn_signs, log_size
     step = np.linalg.solve(normal_matrix + precision, (slope - now @ precision)[..., None])[..., 0]
+    step /= np.maximum(np.abs(step[..., :9] / LONGEST_STEP).max(-1, keepdims=True), 1)
     step[..., :3] *= factors * np.exp(log_size)
     step[..., 3:6] *= turn_signs
     return step

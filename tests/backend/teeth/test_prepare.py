@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import trimesh
 
 from cuspid.teeth import prepare
 from cuspid.teeth.jaw import jaw_frame
@@ -72,3 +73,11 @@ def test_equal_meshes_are_prepared_once():
 def test_an_unusable_mesh_is_named(mesh, message):
     with pytest.raises(BadInput, match=message):
         prepare({11: crown(11), 12: mesh})
+
+
+@pytest.mark.parametrize("shape", [trimesh.creation.box((4, 5, 6)), trimesh.creation.icosphere(2, 2.2)])
+def test_what_is_nothing_like_a_tooth_still_gets_a_sound_frame(shape):
+    teeth = prepare({number: Mesh(shape.vertices, shape.faces).moved(place(number)) for number in ALL})
+    for number, tooth in teeth.items():
+        assert np.linalg.norm((tooth.frame - place(number))[:3, 3]) < 3
+        assert tooth.frame[:3, 2] @ place(number)[:3, 2] > 0.5

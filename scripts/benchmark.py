@@ -1,0 +1,139 @@
+"""Print the contract's speed goals as ratios to yardsticks timed in the same run, beside straight-line staging.
+
+    benchmark.py                 on simulated cases
+    benchmark.py CASE...         on folders that each hold initial/ and target/
+
+The yardstick Y is 100 passes of the motion paper's bare GRU; P is the bare projection of one ToothForge crown.
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+import trimesh
+
+import cuspid
+from cuspid.case import Case
+from cuspid.intake import write_stl
+from cuspid.motion.simulator import simulate
+from cuspid.teeth.tooth import forget
+from cuspid_shared import rigid
+from cuspid_shared.mesh import Mesh
+from cuspid_shared.settings import METHODS, Settings
+
+NUDGE = rigid.from_vector(np.array([0.02, 0.02, 0.02, 0, 0, 0]))
+PEAK_MEMORY = """
+import resource, sys, cuspid
+cuspid.plan(cuspid.load_case(*sys.argv[1:3]), method=sys.argv[3])
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6))
+"""
+
+
+def seconds(work: Callable[[], object], repeats: int = 3, calls: int = 1) -> float:
+    """The median time of one call."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        for _ in range(calls):
+            work()
+        times.append((time.perf_counter() - began) / calls)
+    return statistics.median(times)
+
+
+@torch.no_grad()
+def yardstick_s() -> float:
+    network, motion = torch.nn.GRU(256, 256, 4), torch.randn(20, 28, 256)
+    return 100 * seconds(lambda: network(motion), repeats=5, calls=20)
+
+
+def projection_s() -> float:
+    coefficients, basis = torch.randn(3, 256), torch.randn(256, 11_000)
+    return seconds(lambda: coefficients @ basis, repeats=9, calls=100)
+
+
+def write_case(case: Case, folder: Path, finer: int = 0) -> Path:
+    for tooth, motion in (case.target or {}).items():
+        mesh = case.teeth[tooth]
+        for _ in range(finer):
+            mesh = Mesh(*trimesh.remesh.subdivide(mesh.vertices, mesh.faces))
+        for state, posed in (("initial", mesh), ("target", mesh.moved(motion))):
+            (folder / state).mkdir(parents=True, exist_ok=True)
+            write_stl(posed, folder / state / f"{tooth}.stl")
+    return folder
+
+
+def load(folder: Path) -> Case:
+    return cuspid.load_case(folder / "initial", folder / "target")
+
+
+def first_plan_s(folder: Path, method: str) -> float:
+    """From the files to the checked plan, with nothing remembered."""
+    return seconds(lambda: (forget(), cuspid.plan(load(folder), method=method)))
+
+
+def planning_rows(folders: list[Path], method: str, yardstick: float) -> tuple[list[float], list[float]]:
+    print("| case | stages | straight lines' overlap | plan's overlap | first plan | planning again |")
+    print("|---|---|---|---|---|---|")
+    firsts, agains = [], []
+    for folder in folders:
+        firsts.append(first_plan_s(folder, method) / yardstick)
+        case = load(folder)
+        target, tooth = case.target or {}, min(case.teeth)
+        edited = replace(case, target=target | {tooth: NUDGE @ target[tooth]})
+        agains.append(seconds(lambda edited=edited: cuspid.plan(edited, method=method)) / yardstick)  # type: ignore[misc]
+        plan, straight = cuspid.plan(case, method=method), cuspid.plan(case, method="interpolate")
+        overlaps = (
+            f"{max(it.check['arch_overlap_mm'], it.check['bite_overlap_mm']):.2f} mm" for it in (straight, plan)
+        )
+        print(f"| {folder.name} | {plan.stages} | {' | '.join(overlaps)} | {firsts[-1]:.2f} Y | {agains[-1]:.2f} Y |")
+    return firsts, agains
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cases", nargs="*", type=Path)
+    parser.add_argument("--method", choices=METHODS, default=Settings.method)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = options.cases or [
+            write_case(
+                simulate(800_000 + it, findings=("crowding", "rotations")).case(), Path(scratch, f"simulated-{it}")
+            )
+            for it in range(9)
+        ]
+        cuspid.plan(load(folders[0]), method=options.method)  # as in a running backend
+        y, p = yardstick_s(), projection_s()
+        print(f"Y = {y:.2f} s, P = {1e3 * p:.2f} ms, on {torch.get_num_threads()} threads\n")
+        firsts, agains = planning_rows(folders, options.method, y)
+        middle = int(np.argsort(firsts)[len(firsts) // 2])
+        fine = write_case(load(folders[middle]), Path(scratch, "fine"), finer=2)
+        finer = first_plan_s(fine, options.method) / first_plan_s(folders[middle], options.method)
+        memory = [sys.executable, "-c", PEAK_MEMORY, str(fine / "initial"), str(fine / "target"), options.method]
+        rows = [
+            ("first plan, median", "1 Y", f"{statistics.median(firsts):.2f} Y"),
+            ("first plan, worst", "3 Y", f"{max(firsts):.2f} Y"),
+            ("planning again after an edit, median", "0.25 Y", f"{statistics.median(agains):.2f} Y"),
+            ("16 times the triangles", "4 times as long", f"{finer:.1f} times"),
+        ]
+        if sys.platform != "win32":
+            rows.append(
+                (
+                    "peak memory, with 16 times the triangles",
+                    "1.5 GB",
+                    f"{float(subprocess.check_output(memory)):.2f} GB",
+                )
+            )
+    print("\n| work | goal | measured |\n|---|---|---|")
+    print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
