@@ -1,16 +1,17 @@
 """Finding the arches in a heap of unnumbered teeth: which belong together, which way they point, and their order."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from .likeness import compare, surprise
+from .likeness import DECISIVE, compare, surprise
 
 FEWEST_TEETH = 4
 PLANE_SPREAD_MM, OFF_PLANE_MM = 2.5, 4.0
 CURVE_SPREAD_MM = 3.0
+MOST_PLANES = 1200
 APART_MM = 12.0  # two arches that point the same way are one, unless they are this far apart
 KINDS = (11, 13, 14, 16, 42, 44, 46)  # enough to tell a crown's top from its bottom
 
@@ -52,6 +53,11 @@ class Curve:
         bearing = np.arctan2(y, x)
         return bearing, np.hypot(x, y) - self.radius(bearing), height
 
+    def straying(self, points: np.ndarray) -> np.ndarray:
+        """The cost of each point's distance from the curve."""
+        _, outside, height = self.polar(points)
+        return surprise(outside / CURVE_SPREAD_MM) + 2 * surprise(height / PLANE_SPREAD_MM)
+
     def tooth_axes(self, points: np.ndarray) -> np.ndarray:
         """The axes (N, 3, 3) of a well-aligned tooth at each point."""
         bearing = self.polar(points)[0]
@@ -60,49 +66,74 @@ class Curve:
         return np.stack([np.cross(y, self.biteward), y, np.broadcast_to(self.biteward, y.shape)], axis=-1)
 
 
-def find_arches(samples: Sequence[np.ndarray]) -> list[tuple[np.ndarray, Curve]]:
-    """One or two arches, each as its members' indices and its curve. The jaws may lie anywhere, even in each other."""
+Layout = list[tuple[np.ndarray, Curve]]
+
+
+def layouts(samples: Sequence[np.ndarray]) -> Iterator[Layout]:
+    """Ways to see the teeth as one or two arches, the likeliest first. The jaws may lie anywhere, even in each other.
+
+    An arch is its members' indices and its curve. A tooth that could be in either arch is in both.
+    """
     points = np.array(samples)
+    likeliest, *others = _curves(points)
+    yield (layout := _layout(points, likeliest))
+    if len(layout) == 1:
+        yield [(layout[0][0], Curve.through(points.mean(1), -likeliest.biteward))]
+    yield from (_layout(points, curve) for curve in others)
+
+
+def _layout(points: np.ndarray, first: Curve) -> Layout:
     centres = points.mean(1)
-    first = _likeliest_curve(points)
-    own_way = _pointing_cost(points, first, 1)
-    elsewhere = (abs(first.polar(centres)[2]) > OFF_PLANE_MM) | (_pointing_cost(points, first, -1) + 2 < own_way)
-    if elsewhere.sum() >= FEWEST_TEETH:
-        second = _likeliest_curve(points[elsewhere])
-        other_way = _pointing_cost(points, second, 1)
-        in_second = other_way + _straying(centres, second) < own_way + _straying(centres, first)
-        apart = abs((second.origin - first.origin) @ first.biteward) > APART_MM
-        if (apart or first.biteward @ second.biteward < 0.5) and min(sum(in_second), sum(~in_second)) >= FEWEST_TEETH:
-            return [_refitted(np.flatnonzero(own), centres, curve) for own, curve in ((~in_second, first), (in_second, second))]  # fmt: skip
-    return [(np.arange(len(points)), first)]
+    own_way, other_way = (_pointing_cost(points, first, sign) for sign in (1, -1))
+    in_second = (abs(first.polar(centres)[2]) > OFF_PLANE_MM) | (other_way + 2 < own_way)
+    one_arch = [(np.arange(len(points)), first)]
+    if min(sum(in_second), sum(~in_second)) < FEWEST_TEETH:
+        return one_arch
+    curves = [first, _curves(points[in_second])[0]]
+    apart = abs((curves[1].origin - first.origin) @ first.biteward) > APART_MM
+    if not apart and first.biteward @ curves[1].biteward > 0.5:
+        return one_arch
+
+    shape_costs = np.array([own_way, _pointing_cost(points, curves[1], 1)])
+    for trust in (0.25, 0.5, 1, 1):  # in the curves, which begin rough
+        costs = shape_costs + trust * np.array([curve.straying(centres) for curve in curves])
+        members = [costs.argmin(0) == index for index in (0, 1)]
+        if min(map(sum, members)) < FEWEST_TEETH:
+            return one_arch
+        curves = [_refitted(centres[own], curve) for own, curve in zip(members, curves, strict=True)]
+    is_close = abs(costs[0] - costs[1]) < DECISIVE
+    return [(np.flatnonzero(own | is_close), curve) for own, curve in zip(members, curves, strict=True)]
 
 
-def _likeliest_curve(points: np.ndarray) -> Curve:
-    """Of the planes that hold most teeth, the one on which they stand upright; it faces the way that most do."""
+def _curves(points: np.ndarray) -> list[Curve]:
+    """A curve in each plane that holds many teeth, facing the way most do; first the one they stand upright on."""
     centres = points.mean(1)
     trials = []
     for normal, members in _planes(centres):
         curve = Curve.through(centres[members], normal)
         few = members[:: -(-len(members) // 7)]
         up, down = (_pointing_cost(points[few], curve, sign) for sign in (1, -1))
-        trials.append((np.minimum(up, down).mean(), members, normal if np.median(up - down) < 0 else -normal))
-    _, members, biteward = min(trials, key=lambda trial: trial[0])
-    return Curve.through(centres[members], biteward)
+        facing = curve if np.mean((up - down).clip(-6, 6)) < 0 else Curve.through(centres[members], -normal)
+        trials.append((np.minimum(up, down).mean(), facing))
+    return [curve for _, curve in sorted(trials, key=lambda trial: trial[0])]
 
 
 def _planes(centres: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     """Up to three planes of distinct directions, as the normal and the indices of the centres near each."""
-    a, b, c = centres[list(itertools.combinations(range(len(centres)), 3))].swapaxes(0, 1)
+    triples = np.array(list(itertools.combinations(range(len(centres)), 3)))
+    a, b, c = centres[triples[:: len(triples) // MOST_PLANES + 1]].swapaxes(0, 1)
     normals = np.cross(b - a, c - a)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(min=1e-9)
     heights = normals @ centres.T - np.sum(normals * a, axis=1, keepdims=True)
-    support = np.exp(-((heights / PLANE_SPREAD_MM) ** 2)).sum(1) * normals.any(1)
+    # Teeth that are level with each other count too: a plane that slants through both jaws holds many by itself.
+    level = np.exp(-(((heights[:, None] - heights[..., None]) / PLANE_SPREAD_MM) ** 2)).mean(1)
+    support = (level + np.exp(-((heights / PLANE_SPREAD_MM) ** 2)) / 8).sum(1) * normals.any(1)
     planes: list[tuple[np.ndarray, np.ndarray]] = []
-    enough = 0.7 * support.max()
+    enough = 0.6 * support.max()
     while len(planes) < 3 and support.max() > enough:
         best = support.argmax()
-        planes.append((normals[best], np.flatnonzero(abs(heights[best]) < OFF_PLANE_MM)))
-        support[abs(normals @ normals[best]) > np.cos(np.radians(30))] = 0
+        planes.append((normals[best], np.flatnonzero(abs(heights[best]) < 1.2 * PLANE_SPREAD_MM)))
+        support[abs(normals @ normals[best]) > np.cos(np.radians(20))] = 0
     return planes or [(np.linalg.svd(centres - centres.mean(0))[2][2], np.arange(len(centres)))]
 
 
@@ -113,13 +144,7 @@ def _pointing_cost(points: np.ndarray, curve: Curve, sign: int) -> np.ndarray:
     return found.cost.reshape(len(points), -1).min(1)
 
 
-def _straying(centres: np.ndarray, curve: Curve) -> np.ndarray:
-    _, outside, height = curve.polar(centres)
-    return surprise(outside / CURVE_SPREAD_MM) + 2 * surprise(height / PLANE_SPREAD_MM)
-
-
-def _refitted(members: np.ndarray, centres: np.ndarray, curve: Curve) -> tuple[np.ndarray, Curve]:
-    own = centres[members]
-    _, spread, axes = np.linalg.svd(own - own.mean(0))
+def _refitted(centres: np.ndarray, curve: Curve) -> Curve:
+    _, spread, axes = np.linalg.svd(centres - centres.mean(0))
     is_flat = spread[1] > 3 * spread[2]
-    return members, Curve.through(own, axes[2] * np.sign(axes[2] @ curve.biteward) if is_flat else curve.biteward)
+    return Curve.through(centres, axes[2] * np.sign(axes[2] @ curve.biteward) if is_flat else curve.biteward)

@@ -13,7 +13,8 @@ CELL_MM = 0.5
 AT_THE_TOOTH_MM = 2 * CELL_MM * 3**0.5
 LARGEST_GRID = 96**3
 LARGEST_SPECK = 0.25  # of the main body's area
-SMALLEST_TOOTH = 0.1  # of the area of an arch's median body
+SMALLEST_TOOTH = 0.15  # of the area of the third largest body, since the first two may be gums
+LEAST_SHARE_OF_TEETH = 0.12
 
 
 def without_specks(mesh: Mesh, name: str) -> Mesh:
@@ -44,8 +45,9 @@ def without_specks(mesh: Mesh, name: str) -> Mesh:
 def teeth_of_arch(mesh: Mesh) -> list[Mesh]:
     """The mesh's large bodies, each with the small ones nearest to it. Fewer than four are no arch: then none."""
     welded, body, areas = _bodies(mesh)
-    large = np.flatnonzero(areas > SMALLEST_TOOTH * np.median(np.sort(areas)[-8:]))
-    if not 4 <= len(large) <= 64:
+    but_gums = np.sort(areas)[:-2]
+    large = np.flatnonzero(areas > SMALLEST_TOOTH * but_gums.max(initial=0))
+    if not 4 <= len(large) <= 64 or but_gums.sum() < LEAST_SHARE_OF_TEETH * areas.sum():
         return []
     sums = np.column_stack([np.bincount(body, axis) for axis in welded.vertices[welded.faces[:, 0]].T])
     centres = sums / np.bincount(body)[:, None]

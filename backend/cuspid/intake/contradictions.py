@@ -6,17 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cuspid_shared import fdi
+from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.notation import in_words
 
 from . import placement
-from .likeness import DECISIVE, DOUBT, Likeness, compare
+from .likeness import DECISIVE, DOUBT, TOOTHLIKE_MM, Likeness, compare, surprise
+from .names import number_option
 from .placement import Samples
 
 SAME_PLACE_MM = 1.5
 DETOUR_MM, DETOUR_BEYOND_USUAL_MM = 5.0, 14.0
-CLOSE_LIKENESS_MM, POOR_LIKENESS_MM = 0.17, 0.24
+FINE_LIKENESS_MM, CLOSE_LIKENESS_MM = 0.14, 0.18
+EXTRUSION_SPREAD_MM = 2.0
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def require_distinct(numbers: Mapping[str, int], samples: Mapping[str, np.ndarra
         if tooth == other:
             raise BadInput(
                 f"{name} and {other_name} are both tooth {tooth}. Remove one, or give it its number with "
-                f"--number '{other_name}=FDI' (0 leaves it out)."
+                f"{number_option(other_name)} (0 leaves it out)."
             )
     apart = np.linalg.norm((stack := np.array(list(centres.values())))[:, None] - stack, axis=-1)
     for first, second in np.argwhere(np.triu(apart < SAME_PLACE_MM, 1)):
@@ -93,6 +95,8 @@ def _detours(points: np.ndarray) -> np.ndarray:
 
 def _whole_jaw_otherwise(jaw: Samples, likeness: Likeness) -> Contradiction | None:
     """Whether the same teeth suit the other side or the other jaw decisively better."""
+    if np.median(likeness.distance_mm) < FINE_LIKENESS_MM:
+        return None
     arch = fdi.arch_of(next(iter(jaw)))
     other = "upper" if arch == "lower" else "lower"
     ways = {
@@ -104,24 +108,29 @@ def _whole_jaw_otherwise(jaw: Samples, likeness: Likeness) -> Contradiction | No
     trials = {text: placement.posed({way(t): jaw[t] for t in jaw}, every)[0] for text, way in ways.items()}
     text, best = min(trials.items(), key=lambda trial: trial[1].cost.sum())
     gains = likeness.cost[::every] - best.cost
-    if gains.sum() > DECISIVE + len(gains) and np.median(best.distance_mm) < POOR_LIKENESS_MM:
+    if gains.sum() > DECISIVE + len(gains) and np.median(best.distance_mm) < TOOTHLIKE_MM:
         return Contradiction(list(jaw), text)
     return None
 
 
 def _other_kinds(jaw: Samples, likeness: Likeness, axes: np.ndarray) -> Iterator[Contradiction]:
     """Teeth that are clearly of another kind, or clearly point the other way."""
-    for (tooth, points), distance, own_axes in zip(jaw.items(), likeness.distance_mm, axes, strict=True):
-        if distance < POOR_LIKENESS_MM or fdi.is_milk(tooth) or fdi.position(tooth) == 8:
+    places, centres = placement.places_and_centres(jaw)
+    extrusions = np.einsum("ti,ti->t", centres - rigid.move(rigid.fit(places, centres), places), axes[..., 2])
+    for index, (tooth, points) in enumerate(jaw.items()):
+        if likeness.distance_mm[index] < CLOSE_LIKENESS_MM or fdi.is_milk(tooth) or fdi.position(tooth) == 8:
             continue
+        own_axes = axes[index]
         side = 10 * fdi.quadrant(tooth)
         trials = [(tooth, start) for start in own_axes @ placement.twists(np.arange(0, 360, 45))]
         trials += [(side + position, own_axes) for position in range(1, 8) if _kind(position) != _kind(tooth)]
         trials += [(_opposite(tooth), own_axes * (-1, 1, -1))]
         teeth, starts = zip(*trials, strict=True)
         found = compare([points] * len(teeth), teeth, np.array(starts))
-        best = int(found.cost.argmin())
-        if found.cost[best] + DECISIVE < found.cost[:8].min() and found.distance_mm[best] < CLOSE_LIKENESS_MM:
+        costs = found.cost
+        costs[:-1] += 2 * surprise(extrusions[index].clip(min=0) / EXTRUSION_SPREAD_MM)  # it stands in the other jaw
+        best = int(costs.argmin())
+        if costs[best] + DECISIVE < costs[:8].min() and found.distance_mm[best] < TOOTHLIKE_MM:
             article = "a" if fdi.is_lower(teeth[best]) else "an"
             yield Contradiction([tooth], f"Tooth {tooth} looks like {article} {in_words(teeth[best])}")
 

@@ -18,7 +18,8 @@ from .numbering import number_by_geometry
 from .options import Options
 from .sorting import Sorted
 
-NEAR_THE_ARCH_MM = 60.0
+IN_THE_ARCH_MM, NEAR_THE_ARCH_MM = 12.0, 80.0
+TOOTHLIKE_COST = 15.0  # a ball or a cone comes to about this, and a cube to 20
 UNIVERSAL_COST = 3.0  # FDI is the commoner notation
 BY_NUMBER = "--number NAME=FDI"
 
@@ -66,7 +67,7 @@ def require_teeth_of_one_size(found: Sorted, identity: Identity, given: Mapping[
         if tooth and (name in given or tooth not in identity.numbers.values()):
             raise BadInput(
                 f"Tooth {tooth} ({name}) is far {'larger' if name in found.large else 'smaller'} than the others. "
-                f"Export it in the same unit as they are, or leave it out with --number '{name}=0'."
+                f"Export it in the same unit as they are, or leave it out with {names.number_option(name, 0)}."
             )
 
 
@@ -129,7 +130,7 @@ def _cost(numbers: Mapping[str, int], found: Sorted, mm: float) -> float:
 def _from_geometry(found: Sorted, given: Mapping[str, int], options: Options) -> Identity:
     mm = units.mm_per_unit(found.girths, {}, options.mm_per_unit)
     example = next((name for name in found.teeth if name not in given), "NAME")
-    remedy = f"Put FDI numbers in the names, or give each with --number '{example}=FDI'"
+    remedy = f"Put FDI numbers in the names, or give each with {names.number_option(example)}"
     if len(found.teeth) < FEWEST_TEETH:
         raise BadInput(
             f"The names give no sure tooth numbers, and geometry needs {FEWEST_TEETH} teeth or more. {remedy}; "
@@ -170,23 +171,24 @@ def _with_the_unnamed(identity: Identity, found: Sorted, options: Options) -> Id
 def _require_no_tooth_left(numbers: Mapping[str, int], found: Sorted, mm: float) -> None:
     for name in _teeth_without_numbers(numbers, found, mm):
         raise BadInput(
-            f"{name} looks like a tooth, but neither its name nor its place gives it a number. "
-            f"Give --number '{name}=FDI', or --number '{name}=0' to leave it out."
+            f"{name} seems to be a tooth, but neither its name nor its place gives it a number. "
+            f"Give {names.number_option(name)}, or {names.number_option(name, 0)} to leave it out."
         )
 
 
 def _teeth_without_numbers(numbers: Mapping[str, int], found: Sorted, mm: float) -> list[str]:
-    others = {name: points * mm for name, points in found.teeth.items() if name not in numbers}
-    arch = np.array([found.teeth[name].mean(0) * mm for name in numbers] if others else [])
-    return [
-        name
-        for name, points in others.items()
-        if (len(numbers) < 2 * FEWEST_TEETH or np.linalg.norm(arch - points.mean(0), axis=1).min() < NEAR_THE_ARCH_MM)
-        and _is_toothlike(points)
-    ]
+    """Meshes of a tooth's size that stand in the arch, however broken down, and those near it that look like teeth."""
+    arch = np.array([found.teeth[name].mean(0) for name in numbers])
+    teeth = []
+    for name in (name for name in found.teeth if name not in numbers):
+        away_mm = mm * np.linalg.norm(arch - found.teeth[name].mean(0), axis=1).min()
+        in_arch = away_mm < IN_THE_ARCH_MM and found.girths[name] * mm > units.GIRTHS_OF_TEETH_MM[0]
+        if in_arch or (away_mm < NEAR_THE_ARCH_MM and _is_toothlike(found.teeth[name] * mm)):
+            teeth.append(name)
+    return teeth
 
 
 def _is_toothlike(points: np.ndarray) -> bool:
     turns = placement.all_turns()
     fits = (compare([points] * len(turns), [tooth] * len(turns), turns) for tooth in (14, 46, 12, 16, 43, 45))
-    return any(((fit.distance_mm < TOOTHLIKE_MM) & (abs(fit.log_size) < 0.35)).any() for fit in fits)
+    return any(fit.cost.min() < TOOTHLIKE_COST for fit in fits)

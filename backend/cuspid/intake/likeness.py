@@ -19,8 +19,9 @@ STIFFNESS = np.array([0.3] * 3 + [3.0] * 3 + [30.0] + [0.08] * MODES)
 COMPARED_SHARE = 0.58  # of the crown's height
 FLOOR_MM, FAR_MM = 0.06, 0.9  # distances say nothing more below the one, or above the other
 POINT_SPACING_MM = 1.0  # an offset along the surface counts only beyond this
+BASE_REACH_MM = 1.3
 SHAPE_WEIGHT = 12.0
-SIZE_SPREAD = 0.08
+SIZE_SPREAD, LEAN_SPREAD = 0.08, np.radians(14)
 TOOTHLIKE_MM = 0.24
 DOUBT, DECISIVE = 3.0, 10.0
 BATCH = 32
@@ -32,17 +33,15 @@ class Likeness:
 
     distance_mm: np.ndarray  # root mean square, between the mesh and the mean crown
     log_size: np.ndarray  # of the mesh, relative to the mean crown
+    lean: np.ndarray  # of the fitted long axis from where it began, in radians
 
-    def __getitem__(self, which: slice | np.ndarray) -> "Likeness":
-        return Likeness(self.distance_mm[which], self.log_size[which])
+    def __getitem__(self, which: slice | np.ndarray | list[int]) -> "Likeness":
+        return Likeness(self.distance_mm[which], self.log_size[which], self.lean[which])
 
     @property
     def cost(self) -> np.ndarray:
-        return shape_cost(self.distance_mm) + surprise(self.log_size / SIZE_SPREAD)
-
-
-def shape_cost(distance_mm: np.ndarray) -> np.ndarray:
-    return SHAPE_WEIGHT * np.log(np.hypot(distance_mm, FLOOR_MM) / FLOOR_MM)
+        shape = SHAPE_WEIGHT * np.log(np.hypot(self.distance_mm, FLOOR_MM) / FLOOR_MM)
+        return shape + surprise(self.log_size / SIZE_SPREAD) + surprise(self.lean / LEAN_SPREAD)
 
 
 def surprise(deviations: np.ndarray) -> np.ndarray:
@@ -59,7 +58,7 @@ def compare(samples: Sequence[np.ndarray], teeth: Sequence[int], starts: np.ndar
     return Likeness(*map(np.concatenate, zip(*batches, strict=True)))
 
 
-def _fitted(points: np.ndarray, teeth: Sequence[int], starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _fitted(points: np.ndarray, teeth: Sequence[int], starts: np.ndarray) -> tuple[np.ndarray, ...]:
     model, levers, cut = (np.array(part) for part in zip(*map(_model, teeth), strict=True))
     points = ((points - points.mean(1, keepdims=True)) @ starts).astype(np.float32)
     points[..., 2] += model[..., 2].max(1, keepdims=True) - points[..., 2].max(1, keepdims=True)
@@ -80,13 +79,17 @@ def _fitted(points: np.ndarray, teeth: Sequence[int], starts: np.ndarray) -> tup
             rotation, log_size = turn @ rotation, log_size - step[:, 6]
 
     # The last step lets the shape vary too, at a price: what is usual for this tooth hardly counts against it.
-    lever, gap, apart = _pairs(_crown(placed(points), cut, 224), model, levers)
+    crown = _crown(placed(points), cut, 224)
+    lever, gap, apart = _pairs(crown, model, levers)
+    # The base of a short crown reaches above the cut, inside the model.
+    is_base = np.pad(crown[..., 2] < cut[:, None] + BASE_REACH_MM, ((0, 0), (0, CAP_POINTS))) & (gap < -0.6)
+    lever[is_base], gap[is_base], apart[is_base] = 0, 0.25, 0
     step = _step(lever, gap, log_size)
     gap = gap + (lever @ step[..., None].astype(np.float32))[..., 0]
     squared = np.minimum(gap**2 + (apart - POINT_SPACING_MM).clip(min=0) ** 2, FAR_MM**2)
     price = step[:, POSE_NUMBERS:] ** 2 @ STIFFNESS[POSE_NUMBERS:] / gap.shape[1]
     distance = np.sqrt(0.7 * squared[:, :-CAP_POINTS].mean(1) + 0.3 * squared[:, -CAP_POINTS:].mean(1) + price)
-    return distance, log_size - step[:, 6]
+    return distance, log_size - step[:, 6], np.arccos(rotation[:, 2, 2].clip(-1, 1))
 
 
 def _step(lever: np.ndarray, gap: np.ndarray, log_size: np.ndarray) -> np.ndarray:

@@ -1,9 +1,11 @@
 """What the names of a case's meshes can mean. The geometry then chooses between the readings."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from cuspid_shared import fdi
 from cuspid_shared.fdi import Arch
@@ -118,6 +120,12 @@ def answers_to(name: str, given: str) -> bool:
     return unicodedata.normalize("NFC", given) in (each, file, file.rpartition(".")[0] or file, inner or file)
 
 
+def number_option(name: str, value: str | int = "FDI") -> str:
+    """The option that numbers this mesh, ready to paste into a shell."""
+    return f"--number {shlex.quote(f'{name}={value}')}"
+
+
+@lru_cache(maxsize=1024)
 def _words(name: str) -> list[str]:
     plain = _NOISE.sub(" ", unicodedata.normalize("NFKC", name))
     return re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain).lower())
@@ -128,7 +136,7 @@ def _own_words(name: str) -> list[str]:
 
 
 def _labels(name: str, padded: bool = True) -> list[str]:
-    """The numbers in a name that could be its tooth's; failing those, a last letter, as Universal has for milk teeth."""
+    """The numbers in a name that could be its tooth's; failing those, a last letter (a Universal milk tooth)."""
     if f"{OBJECT_MARK}{BODY} " in name:
         return []
     words = _own_words(name)
@@ -157,13 +165,14 @@ def _counts(labels: dict[str, str]) -> bool:
     return not values or (values[0] <= 1 and values[-1] - values[0] <= len(values) + 1)
 
 
+@lru_cache(maxsize=1024)
 def _spelled_out(name: str) -> int | None:
     """'UL6', 'lower left 3' and 'Maxillary right first premolar' leave no doubt."""
     words = _own_words(name)
     text = " ".join(words)
-    if palmer := re.search(r"\b(u|l|upper|lower) ?(r|l|right|left) ?([1-8a-e])\b(?! (st|nd|rd)\b| \d\d$)", text):
-        if _PERMANENT_KINDS.keys().isdisjoint(words):
-            return tooth_of(palmer[1][0] + palmer[2][0] + palmer[3], "palmer")
+    palmer = re.search(r"\b(u|l|upper|lower) ?(r|l|right|left) ?([1-8a-e])\b(?! (st|nd|rd)\b| \d\d$)", text)
+    if palmer and _PERMANENT_KINDS.keys().isdisjoint(words):
+        return tooth_of(palmer[1][0] + palmer[2][0] + palmer[3], "palmer")
     short = next((word for word in words if word in ("ur", "ul", "ll", "lr")), "")
     arch = short[:1] or (arch_in_name(name) or " ")[0]
     sides = short[1:] or "".join(side[0] for side in ("left", "right") if side in words)

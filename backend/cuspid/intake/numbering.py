@@ -5,7 +5,7 @@ numbers then follows by dynamic programming, in which the distance between neigh
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -14,15 +14,15 @@ from cuspid.teeth.anatomy import mean_crown, template_of
 from cuspid_shared import fdi
 from cuspid_shared.fdi import Arch
 
-from .arches import Curve, find_arches
-from .likeness import DOUBT, SIZE_SPREAD, Likeness, compare, shape_cost, surprise
+from .arches import Curve, Layout, layouts
+from .likeness import DOUBT, TOOTHLIKE_MM, Likeness, compare, surprise
 from .placement import slot, twists
 
 CROWN_MM = 6.0
 WELL_FITTED_MM = 0.16
-NO_TOOTH_COST = 27.0
+NO_TOOTH_COST = 38.0
 PINNED_COST = -100.0
-MOST_SKIPPED = 2  # meshes in a row that are no teeth
+MOST_SKIPPED = 3  # meshes in a row that are no teeth, or belong to the other jaw
 THIRD_MOLAR_COST, ABSENT_END_COST, MILK_COST = 1.0, 1.0, 6.0
 OPEN_GAP_COST, CLOSED_PREMOLAR_GAP_COST, CLOSED_GAP_COST = 2.5, 3.5, 6.0
 CONTACT_SPREAD_MM, GAP_SPREAD_MM = 1.1, 1.8
@@ -30,6 +30,7 @@ CONTACT_SPREAD_MM, GAP_SPREAD_MM = 1.1, 1.8
 
 @dataclass
 class Numbering:
+    cost: float
     numbers: dict[str, int] = field(default_factory=dict)  # without the meshes that found no place
     distances_mm: dict[str, float] = field(default_factory=dict)  # from the mean crown of that number
     unsure: list[int] = field(default_factory=list)  # teeth for which another number is nearly as good
@@ -38,25 +39,54 @@ class Numbering:
 
 def number_by_geometry(samples: Mapping[str, np.ndarray], pins: Mapping[str, int], jaw: Arch | None) -> Numbering:
     """Needs `arches.FEWEST_TEETH` meshes, in millimetres. `pins` are numbers that are known already."""
+    results = []
+    for layout in layouts(list(samples.values())):
+        results.append(result := _numbered(samples, layout, pins, jaw))
+        distances = list(result.distances_mm.values())
+        if len(distances) == len(samples) and np.quantile(distances, 0.85) < TOOTHLIKE_MM:
+            break
+    return min(results, key=lambda result: result.cost)
+
+
+def _numbered(
+    samples: Mapping[str, np.ndarray], layout: Layout, pins: Mapping[str, int], jaw: Arch | None
+) -> Numbering:
     names = list(samples)
     rows = [
         {arch: _Row.of({names[i]: samples[names[i]] for i in members}, curve, arch, pins) for arch in fdi.ARCHES}
-        for members, curve in find_arches(list(samples.values()))
+        for members, curve in layout
     ]
-    choices = [[row[arch] for row, arch in zip(rows, fdi.ARCHES[::way], strict=False)] for way in (1, -1)]
-    costs = [sum(row.cheapest(row.costs)[0] for row in choice) for choice in choices]
-    is_told = jaw is not None and len(rows) == 1
-    result = Numbering(jaw_margin=np.inf if is_told else abs(costs[0] - costs[1]))
-    for row in choices[fdi.ARCHES.index(jaw) if is_told else int(np.argmin(costs))]:
-        least, chosen = row.cheapest(row.costs)
+    choices = [_shared_out([row[arch] for row, arch in zip(rows, fdi.ARCHES[::way], strict=False)]) for way in (1, -1)]
+    in_both = sum(len(members) for members, _ in layout) - len(names)  # each is rightly passed over in one arch
+    costs = [sum(row.cheapest()[0] for row in choice) - NO_TOOTH_COST * in_both for choice in choices]
+    told = fdi.ARCHES.index(jaw) if jaw and len(rows) == 1 else None
+    choice = int(np.argmin(costs)) if told is None else told
+    result = Numbering(costs[choice], jaw_margin=abs(costs[0] - costs[1]) if told is None else np.inf)
+    for row in choices[choice]:
+        least, chosen = row.cheapest()
+        for index in set(range(len(row.names))) - set(chosen):  # they are the other arch's
+            row = row.banning(index, slice(None))
         for index, state in chosen.items():
             result.numbers[row.names[index]] = row.teeth[state]
             result.distances_mm[row.names[index]] = float(row.distances_mm[index, state])
-            banned = row.costs.copy()
-            banned[index, state] = np.inf
-            if row.cheapest(banned)[0] < least + DOUBT:
+            if row.banning(index, state).cheapest()[0] < least + DOUBT:
                 result.unsure.append(row.teeth[state])
     return result
+
+
+def _shared_out(rows: list["_Row"]) -> list["_Row"]:
+    """A mesh that both arches would take goes to the one that would miss it more."""
+    while len(rows) == 2:
+        solved = [row.cheapest() for row in rows]
+        first, second = ({row.names[index] for index in chosen} for row, (_, chosen) in zip(rows, solved, strict=True))
+        offers = [[row.banning(row.names.index(name), slice(None)) for row in rows] for name in sorted(first & second)]
+        if not offers:
+            break
+        losses = np.array([[row.cheapest()[0] for row in offer] for offer in offers]) - [least for least, _ in solved]
+        clearest = int(abs(losses[:, 0] - losses[:, 1]).argmax())
+        loser = int(losses[clearest].argmin())
+        rows[loser] = offers[clearest][loser]
+    return rows
 
 
 @dataclass(frozen=True)
@@ -76,10 +106,10 @@ class _Row:
         names = sorted(samples, key=lambda name: curve.polar(crowns[name])[0], reverse=arch == "upper")
         centres = np.array([crowns[name] for name in names])
         teeth = fdi.along_arch(fdi.PERMANENT + fdi.MILK, arch)
-        distances, log_sizes = _against_all([samples[name] for name in names], curve.tooth_axes(centres), teeth)
-        costs = shape_cost(distances) + surprise(log_sizes / SIZE_SPREAD)
-        costs += [THIRD_MOLAR_COST * (fdi.position(tooth) == 8) for tooth in teeth]
-        size = float(np.exp(np.median(log_sizes[np.arange(len(names)), costs.argmin(1)])))
+        likeness = _against_all([samples[name] for name in names], curve.tooth_axes(centres), teeth)
+        costs = likeness.cost + [THIRD_MOLAR_COST * (fdi.position(tooth) == 8) for tooth in teeth]
+        costs += curve.straying(np.array([samples[name].mean(0) for name in names]))[:, None]
+        size = float(np.exp(np.median(likeness.log_size[np.arange(len(names)), costs.argmin(1)])))
         for index, name in enumerate(names):
             if name in pins:
                 costs[index] = np.where(np.equal(teeth, pins[name]), PINNED_COST, np.inf)
@@ -89,11 +119,16 @@ class _Row:
             for index in range(len(names))
             for before in range(max(index - 1 - MOST_SKIPPED, 0), index)
         }
-        return cls(names, teeth, costs, distances, steps)
+        return cls(names, teeth, costs, likeness.distance_mm, steps)
 
-    def cheapest(self, costs: np.ndarray) -> tuple[float, dict[int, int]]:
+    def banning(self, index: int, states: int | slice) -> "_Row":
+        costs = self.costs.copy()
+        costs[index, states] = np.inf
+        return replace(self, costs=costs)
+
+    def cheapest(self) -> tuple[float, dict[int, int]]:
         """The least total, and the state of each mesh that is not passed over."""
-        slots = np.array([slot(tooth) for tooth in self.teeth])
+        costs, slots = self.costs, np.array([slot(tooth) for tooth in self.teeth])
         milk = MILK_COST * np.array([fdi.is_milk(tooth) for tooth in self.teeth])
         order = np.arange(len(costs))[:, None]
         total = costs + NO_TOOTH_COST * order + ABSENT_END_COST * (slots - 1).clip(0, 3) + milk
@@ -119,19 +154,19 @@ def _crown_centre(points: np.ndarray, biteward: np.ndarray) -> np.ndarray:
     return points[height > height.max() - CROWN_MM].mean(0)
 
 
-def _against_all(samples: list[np.ndarray], axes: np.ndarray, teeth: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """The distance and the log of the size (N, S) of each mesh as each tooth."""
+def _against_all(samples: list[np.ndarray], axes: np.ndarray, teeth: list[int]) -> Likeness:
+    """The likeness (N, S) of each mesh to each tooth."""
     fitted = [tooth for tooth in teeth if tooth in fdi.PERMANENT and fdi.position(tooth) < 8]
     # Third molars and milk teeth borrow a permanent tooth's shape, so they borrow its fit.
     lender = [next(i for i, other in enumerate(fitted) if _same_shape(tooth, other)) for tooth in teeth]
-    distances, log_sizes = [], []
+    sizes = np.log([template_of(tooth)[1][2] for tooth in teeth])
+    rows = []
     for points, own_axes in zip(samples, axes, strict=True):
         found = _best_of(points, fitted, own_axes[None])
         if found.distance_mm.min() > WELL_FITTED_MM:  # it may be badly rotated
             found = _best_of(points, fitted, own_axes @ twists(np.array([0, -40, 40, -80, 80])))
-        distances.append(found.distance_mm[lender])
-        log_sizes.append(found.log_size[lender] - np.log([template_of(tooth)[1][2] for tooth in teeth]))
-    return np.array(distances), np.array(log_sizes)
+        rows.append((found.distance_mm[lender], found.log_size[lender] - sizes, found.lean[lender]))
+    return Likeness(*np.array(rows).swapaxes(0, 1))
 
 
 def _same_shape(tooth: int, other: int) -> bool:

@@ -21,11 +21,12 @@ from .target import find_motions
 
 @dataclass(frozen=True)
 class Recognized:
-    """A case, and what became of each name. A name that is in neither `numbers` nor `gums` was left out."""
+    """A case, and what became of each name."""
 
     case: Case
     numbers: dict[str, int]
     gums: dict[str, fdi.Arch]
+    left_out: list[str]
 
 
 def recognize(
@@ -64,15 +65,17 @@ def recognize_with(meshes: Mapping[str, Mesh], target: Mapping[str, Mesh] | None
         notes.append(f"Loose specks away from {fdi.listed(cleaned)} were dropped.")
     large = {name: units.scaled(found.meshes[name], mm) for name in found.large}
     gums = find_gums(large, samples)
-    if strays := len(found.meshes) - len(teeth) - len(gums):
-        notes.append(f"{strays} {'meshes were' if strays > 1 else 'mesh was'} left out, as neither tooth nor gum.")
+    strays = [name for name in found.meshes if name not in identity.numbers and name not in gums]
+    if strays:
+        count = f"{len(strays)} meshes were" if len(strays) > 1 else "1 mesh was"
+        notes.append(f"{count} left out, as neither tooth nor gum; `cuspid teeth` lists which.")
 
     motions = None
     if target is not None:
         motions, target_notes = find_motions(found.meshes, identity, teeth, target, options)
         notes += target_notes
     case = Case(teeth, motions, {arch: large[name] for name, arch in gums.items()}, mm, tuple(notes))
-    return Recognized(case, {name: tooth for tooth, name in names.items()}, gums)
+    return Recognized(case, {name: tooth for tooth, name in names.items()}, gums, strays)
 
 
 def _insisted(samples: Mapping[int, np.ndarray], given: set[int]) -> list[str]:

@@ -19,15 +19,17 @@ NEIGHBOURS = 8
 @dataclass(frozen=True)
 class Registration:
     motion: np.ndarray
-    residual_mm: float  # the median distance between the two surfaces
-    mismatch_mm: float  # the same with noise averaged out, for the worse parts: it tells one tooth from another
+    residual_mm: float | None = None  # the median distance between the surfaces; None for the same triangles
+    mismatch_mm: float = 0.0  # the same with noise averaged out, for the worse parts: it tells one tooth from another
 
 
 def by_correspondence(start: Mesh, end: Mesh, mm_per_unit: float = 1.0) -> np.ndarray | None:
     """The motion, in millimetres, if `end` is the same triangles moved. Welding and winding may differ."""
     if len(start.faces) != len(end.faces):
         return None
-    before, after = (some_triangles(mesh, COMPARED_TRIANGLES).mean(1) * mm_per_unit for mesh in (start, end))
+    before, after = (
+        np.einsum("fci->fi", some_triangles(mesh, COMPARED_TRIANGLES)) * (mm_per_unit / 3) for mesh in (start, end)
+    )
     if len(before) < 4 or not np.isfinite(after).all():
         return None
     motion = rigid.fit(before, after)

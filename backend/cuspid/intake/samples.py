@@ -7,21 +7,23 @@ import numpy as np
 from cuspid_shared.mesh import Mesh
 
 POINTS = 768
-MOST_FACES_READ = 2048
+MOST_FACES_READ = 1536
 
 
 def sample(mesh: Mesh) -> np.ndarray | None:
     """Points (POINTS, 3) spread evenly over the surface, in random order; None where it has no area."""
     corners = some_triangles(mesh, MOST_FACES_READ)
-    centres, areas = corners.mean(1), areas_of(corners)
+    areas = areas_of(corners)
     # A speck far away must not count toward the mesh's size.
-    reach = np.linalg.norm(centres - np.median(centres, axis=0), axis=1)
-    areas[reach > 6 * np.quantile(reach, 0.75)] = 0
+    probes = corners[:: len(corners) // 32 + 1, 0]
+    squared_reach = ((corners[:, 0] - np.sort(probes, axis=0)[len(probes) // 2]) ** 2) @ np.ones(3)
+    if len(corners) > 32:
+        areas[squared_reach > 36 * np.sort(squared_reach)[len(corners) * 3 // 4]] = 0
     if not areas.sum() > 0:
         return None
     shares, weights = _spread()
     chosen = np.searchsorted(np.cumsum(areas), shares * areas.sum())
-    return np.einsum("pc,pci->pi", weights, corners[chosen])
+    return (weights[:, None] @ corners.take(chosen, axis=0))[:, 0]
 
 
 def some_triangles(mesh: Mesh, most: int) -> np.ndarray:

@@ -13,6 +13,7 @@ from . import units
 from .bodies import without_specks
 from .identify import Identity, identify, require_teeth_of_one_size
 from .limits import require_mesh_count, require_sound
+from .names import number_option
 from .options import LEFT_OUT, Options
 from .registration import CONVINCING_MM, Registration, by_correspondence, by_surface
 from .sorting import Sorted, sort_meshes, with_arches_split
@@ -28,7 +29,7 @@ def find_motions(
     target: Mapping[str, Mesh],
     options: Options,
 ) -> tuple[Motions, list[str]]:
-    """Motions by tooth, and notes. `start` holds the meshes as they came; `teeth` the same, clean and in millimetres."""
+    """Motions by tooth, and notes. `start` holds the meshes as they came; `teeth` has them clean, in millimetres."""
     require_mesh_count(len(target))
     given = options.numbers_for(target, must_match=False)
     target = with_arches_split({name: mesh for name, mesh in target.items() if given.get(name) != LEFT_OUT}, given)
@@ -54,7 +55,9 @@ def find_motions(
         free = {other: mesh for other, mesh in teeth.items() if other not in motions}
         if not is_guess and tooth not in free:
             problem = "is there twice" if tooth in teeth else "is not among the initial teeth"
-            raise BadInput(f"Tooth {tooth} of the target ({name}) {problem}. Remove it, or give --number '{name}=0'.")
+            raise BadInput(
+                f"Tooth {tooth} of the target ({name}) {problem}. Remove it, or give {number_option(name, 0)}."
+            )
         partner, registration = _partner(end, tooth, free, rotation, is_guess)
         if registration is None or (partner != tooth and not is_guess):
             what = f"the mesh of tooth {partner}" if registration else "another shape"
@@ -63,7 +66,7 @@ def find_motions(
                 "Give this patient's own tooth, moved, at the same scale and not mirrored."
             )
         motions[partner], rotation = registration.motion, registration.motion[:3, :3]
-        if registration.residual_mm > 0:
+        if registration.residual_mm is not None:
             residuals[partner] = registration.residual_mm
     if residuals:
         worst = max(residuals, key=residuals.__getitem__)
@@ -85,10 +88,11 @@ def _same_triangles(
             require_sound(mesh, f"The target of tooth {identity.numbers[name]} ({name})")
         for partner in [name] if identity.notation else sorted(identity.numbers, key=name.__ne__):
             tooth = identity.numbers.get(partner)
-            if tooth is not None and tooth not in motions and not mesh.flaw:
-                if (motion := by_correspondence(start[partner], mesh, identity.mm_per_unit)) is not None:
-                    matched[name], motions[tooth] = tooth, motion
-                    break
+            if tooth is None or tooth in motions or mesh.flaw:
+                continue
+            if (motion := by_correspondence(start[partner], mesh, identity.mm_per_unit)) is not None:
+                matched[name], motions[tooth] = tooth, motion
+                break
     return matched, motions
 
 
@@ -109,9 +113,9 @@ def _partner(
     for other in sorted(free, key=tooth.__ne__):
         if (motion := by_correspondence(free[other], end)) is not None:
             if other == tooth or is_guess or tooth not in free:
-                return other, Registration(motion, 0.0, 0.0)
+                return other, Registration(motion)
             own = by_surface(free[tooth], end, rotation)  # twins, as in a mirrored model, are no mistake
-            return (tooth, own) if own.mismatch_mm < CONVINCING_MM / 3 else (other, Registration(motion, 0.0, 0.0))
+            return (tooth, own) if own.mismatch_mm < CONVINCING_MM / 3 else (other, Registration(motion))
     alike = [other for other in (tooth, tooth + 1, tooth - 1, fdi.mirrored(tooth)) if other in free]
     fits: dict[int, Registration] = {}
     for other in alike:

@@ -106,6 +106,7 @@ def _reading(path: Path) -> Iterator[None]:
     except OSError as error:
         raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
     except (ValueError, OverflowError) as error:
+        cause = "".join(filter(str.isprintable, str(error)[:200])).rstrip(".")
         raise BadInput(
-            f"Cannot read {path.name} ({str(error)[:200].rstrip('.')}). Export it again, or remove it if it is no tooth."
+            f"Cannot read {path.name} ({cause}). Export it again, or remove it if it is no tooth."
         ) from error

@@ -8,6 +8,7 @@ import numpy as np
 from cuspid_shared.mesh import MAX_TRIANGLES_A_CASE, Mesh
 
 CHUNK_BYTES = 1 << 22
+LONGEST_NAME = 200
 
 
 def text_of(path: Path) -> str:
@@ -65,7 +66,7 @@ def named(objects: Iterable[tuple[str, Mesh]]) -> dict[str, Mesh]:
     found: dict[str, Mesh] = {}
     repeats: dict[str, int] = {}
     for name, mesh in objects:
-        free = name
+        free = name = "".join(letter if letter.isprintable() else " " for letter in name[:LONGEST_NAME])
         while free in found:
             repeats[name] = repeats.get(name, 0) + 1
             free = f"{name}.{repeats[name]:03}"

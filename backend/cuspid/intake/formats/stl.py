@@ -11,6 +11,7 @@ from cuspid_shared.mesh import Mesh
 from .polygons import coordinates, named, occurrences, text_of
 
 HEADER_BYTES = 84
+CHUNK_TRIANGLES = 8192  # stays in the cache between reading and unpacking
 TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 # The same record with its corners as one run of bytes, which numpy copies several times faster.
 _PACKED = np.dtype({"names": ["corners"], "formats": ["V36"], "offsets": [12], "itemsize": TRIANGLE.itemsize})
@@ -25,8 +26,15 @@ def read(path: Path) -> dict[str, Mesh]:
     count = _binary_count(path)
     if count is None:
         return _read_text(text_of(path))
-    records = np.fromfile(path, _PACKED, count=count, offset=HEADER_BYTES)
-    return {"": _loose(np.ascontiguousarray(records["corners"]).view("<f4").reshape(-1, 3))}
+    corners, buffer = np.empty(count, _PACKED["corners"]), np.empty(CHUNK_TRIANGLES, _PACKED)
+    with path.open("rb") as file:
+        file.seek(HEADER_BYTES)
+        for first in range(0, count, CHUNK_TRIANGLES):
+            records = buffer[: count - first]
+            if file.readinto(records.view(np.uint8).data) < records.nbytes:
+                raise ValueError("it is cut short")
+            corners[first : first + len(records)] = records["corners"]
+    return {"": _loose(corners.view("<f4").reshape(-1, 3))}
 
 
 def write_stl(mesh: Mesh, path: str | os.PathLike[str]) -> None:

@@ -1,0 +1,36 @@
+"""`cuspid teeth`: what Cuspid makes of a case's files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cuspid_shared.notation import NOTATIONS, in_words, label
+
+from . import input_options as given
+
+app = typer.Typer()
+
+
+@app.command()
+def teeth(
+    initial: Annotated[Path, typer.Argument(help="A folder of meshes, or one file.")],
+    notation: given.Notation = None,
+    units: given.Units = None,
+    numbers: given.Numbers = None,
+    jaw: given.Jaw = None,
+) -> None:
+    """List the number that each mesh gets, to check or correct it before planning."""
+    from ..intake import read_meshes
+    from ..intake.options import Options
+    from ..intake.recognition import recognize_with
+
+    options = Options.checked(**given.input_options(notation, units, numbers, jaw))
+    found = recognize_with(read_meshes(initial, options.left_out), None, options)
+    rows = [("FDI", "Universal", "Palmer", "tooth", "mesh")]
+    for name, tooth in found.numbers.items():
+        fdi, universal, palmer = (label(tooth, each) for each in NOTATIONS)
+        rows.append((fdi, universal, palmer, in_words(tooth), name))
+    rows += [("", "", "", f"{arch} gum", name) for name, arch in found.gums.items()]
+    rows += [("", "", "", "left out", name) for name in found.left_out]
+    print(*("{:<5}{:<11}{:<8}{:<34}{}".format(*row) for row in rows), *found.case.notes, sep="\n")
