@@ -50,7 +50,7 @@ def alternatives(case: Case, settings: Settings, count: int, *, progress: Progre
     for done, proposal in enumerate(proposals):
         enough = {arch: min(max(stages, least[arch]), MAX_STAGES) for arch, stages in proposal.stages.items()}
         report = part_of(progress, 0.3 + 0.7 * done / len(proposals), 0.3 + 0.7 * (done + 1) / len(proposals))
-        plans.append(_planned(case, clearance, course.resampled(proposal, enough), notes, report))
+        plans.append(plan_of(case, clearance, course.resampled(proposal, enough), notes, report))
     usable = [plan for plan in plans if plan.valid or settings.method == "interpolate"]
     if not usable:
         raise NoValidPlan(
@@ -105,7 +105,8 @@ def _end_frames(
     return np.array([teeth[it].frame if it in held else ends[it] for it in teeth]), held_back
 
 
-def _planned(case: Case, clearance: Clearance, proposal: Motion, notes: list[str], progress: Progress) -> Plan:
+def plan_of(case: Case, clearance: Clearance, proposal: Motion, notes: list[str], progress: Progress) -> Plan:
+    """The checked plan that a proposal becomes, valid or not."""
     course, settings = clearance.course, clearance.course.settings
     if settings.method == "interpolate":
         motion, bite = obeying(course, proposal), closed_bite(proposal)
