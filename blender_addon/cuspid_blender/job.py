@@ -2,8 +2,8 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import closing, nullcontext
 from typing import ClassVar
 
 import bpy
@@ -49,7 +49,8 @@ class Action(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         try:
-            with _checked(context.scene):
+            records.require_known_format(context.scene)
+            with records.restored_on_failure(context.scene):
                 self.act(context)
         except CuspidError as error:
             return self.fail(error)
@@ -140,18 +141,23 @@ class Job(Action):
             return self.fail(error)
         return {"FINISHED"}
 
+    @property
+    def changes_scene(self) -> bool:
+        """One that does not, such as a long render, leaves the user free to edit and undo meanwhile."""
+        return "UNDO" in type(self).bl_options
+
     def _guarded(self, context: bpy.types.Context) -> Steps[None]:
-        scene = context.scene
+        scene, changes_scene = context.scene, self.changes_scene
+        records.require_known_format(scene)
         try:
-            with _checked(scene):
-                steps = self.steps(context)
-                try:
-                    for status in steps:
-                        yield status
-                        if context.scene != scene or context.mode != "OBJECT":
-                            raise BadInput(f"The scene or the mode changed during {self.bl_label}. Try again.")
-                finally:
-                    steps.close()
+            with (
+                records.restored_on_failure(scene) if changes_scene else nullcontext(),
+                closing(self.steps(context)) as steps,
+            ):
+                for status in steps:
+                    yield status
+                    if changes_scene and (context.scene != scene or context.mode != "OBJECT"):
+                        raise BadInput(f"The scene or the mode changed during {self.bl_label}. Try again.")
         except ReferenceError as error:
             raise BadInput(f"An object was deleted during {self.bl_label}. Try again.") from error
 
@@ -165,13 +171,6 @@ class CUSPID_OT_cancel(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[str]:
         Job.stop(Cancelled("The job was cancelled."))
         return {"FINISHED"}
-
-
-@contextmanager
-def _checked(scene: bpy.types.Scene) -> Iterator[None]:
-    records.require_known_format(scene)
-    with records.restored_on_failure(scene):
-        yield
 
 
 def _in_blenders_terms(message: str) -> str:
@@ -197,7 +196,8 @@ def redraw() -> None:
 @bpy.app.handlers.persistent
 def _before_scene_is_replaced(*arguments: object) -> None:
     """Undoing and loading free the objects that a job holds, so it must end while they are still there."""
-    Job.stop(Cancelled("The job was stopped, because the scene was undone or replaced. Run it again."))
+    if Job.running and Job.running.changes_scene:
+        Job.stop(Cancelled("The job was stopped, because the scene was undone or replaced. Run it again."))
     for callback in when_scene_is_replaced:
         callback()
 
@@ -212,6 +212,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    _before_scene_is_replaced()
+    Job.stop(Cancelled("The add-on was disabled."))
+    Job.running = None
     for handlers in _HANDLERS:
         handlers.remove(_before_scene_is_replaced)

@@ -88,3 +88,11 @@ def blender(request, extension, generated_case, tmp_path_factory):
     running = Blender(request.param, extension, generated_case, tmp_path_factory.mktemp("blender"))
     with running.process:
         yield running
+
+
+@pytest.fixture
+def own_blender(extension, generated_case, tmp_path):
+    """One that a test may kill."""
+    running = Blender("4.5", extension, generated_case, tmp_path)
+    with running.process:
+        yield running

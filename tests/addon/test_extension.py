@@ -1,10 +1,19 @@
 """The built zip, in a clean profile, against a real backend. The checks are in scenarios/, which run inside Blender."""
 
 import ast
+import os
+import socket
+import subprocess
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from cuspid.intake import load_case, meshes_for_plan
+from cuspid.planning.check import check_plan
+from cuspid.teeth import prepare
+from cuspid_shared.plan import Plan
 
 SCENARIOS = [
     (file.stem, node.name)
@@ -24,3 +33,42 @@ def test_the_zip_serves_three_platforms_and_both_pythons(extension):
     for library, pythons in (("pyzmq", ("cp311", "abi3")), ("msgpack", ("cp311", "cp313"))):
         for tags in ((python, platform) for python in pythons for platform in ("linux", "win_amd64", "macosx")):
             assert any(all(tag in name for tag in (library, *tags)) for name in names), (library, tags)
+
+
+# Run by a Blender with an empty profile: neither add-on nor backend.
+PLAY_ALONE = """
+import json, os, sys, bpy, numpy as np
+bpy.ops.wm.open_mainfile(filepath="saved.blend")
+assert not hasattr(bpy.types.Scene, "cuspid")
+for stage, seen in enumerate(json.load(open("seen.json"))):
+    bpy.context.scene.frame_set(bpy.context.scene.timeline_markers[f"Stage {stage}"].frame)
+    for name, points in seen.items():
+        obj = bpy.data.objects[name]
+        np.testing.assert_allclose([obj.matrix_world @ v.co for v in obj.data.vertices[:40]], points, atol=1e-4)
+print(stage, flush=True)
+os._exit(0)
+"""
+
+
+def test_a_saved_file_plays_alone_and_the_exported_plan_fits_the_original_folder(blender, generated_case):
+    blender.play("leaving", "save_and_export")
+    plan = Plan.load(blender.folder / "exported")
+    case = meshes_for_plan(generated_case / "initial", plan)
+    assert not check_plan(plan, prepare(case.teeth))["faults"] and len(plan.pontics) == 1
+    target = load_case(generated_case / "initial", generated_case / "target").target
+    assert all(np.allclose(plan.poses[tooth][-1], target[tooth], atol=1e-3) for tooth in target)
+
+    environment = os.environ | {"BLENDER_USER_RESOURCES": str(blender.folder / "empty profile")}
+    played = subprocess.run(
+        [blender.python, "-c", PLAY_ALONE], cwd=blender.folder, env=environment, capture_output=True, text=True
+    )
+    assert played.returncode == 0 and played.stdout.split()[-1] == str(plan.stages), played.stderr
+
+
+def test_no_backend_outlives_a_killed_blender(own_blender):
+    own_blender.play("leaving", "start_backend")
+    with socket.create_connection(("127.0.0.1", int((own_blender.folder / "port").read_text()))) as watcher:
+        own_blender.process.kill()
+        watcher.settimeout(20)
+        while watcher.recv(1024):  # ZeroMQ's greeting, and then the end of the process
+            pass

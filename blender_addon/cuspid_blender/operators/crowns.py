@@ -76,8 +76,9 @@ class Fitting(Job):
             shown = objects.teeth(scene).items()
             poses = {number: edits.motion_of(obj) for number, obj in shown} if case.mode == "TARGET" else None
             shape = None if afresh else _own_shape(scene, tooth)
+            others = {other: crowns.standing_mesh(scene, obj) for other, obj in present.items() if other != tooth}
             crown = yield from backend.request(
-                "crowns.fit", teeth=teeth, tooth=tooth, poses=poses, shape=shape, **_fitting(scene)
+                "crowns.fit", teeth=teeth, tooth=tooth, poses=poses, shape=shape, crowns=others, **_fitting(scene)
             )
         require_unchanged(scene, teeth)
 

@@ -166,6 +166,7 @@ class CUSPID_OT_accept_attachment(Action):
         toggled = [it | {"accepted": it["accepted"] != (it["tooth"] == self.tooth)} for it in suggested]
         plans[chosen] = replace(plans[chosen], attachments=toggled)
         treatment.store(context.scene, plans, chosen)
+        treatment.drop_dependents(context.scene)
 
 
 CLASSES = (

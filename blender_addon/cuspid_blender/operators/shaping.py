@@ -14,8 +14,8 @@ from .. import backend
 from ..backend import files
 from ..job import Action, Job, when_scene_is_replaced
 from ..live import Live
-from ..scene import crowns, edits, keyframes, meshes, reading, transforms
-from ..scene.records import CROWN, CaseRecord, CrownRecord
+from ..scene import crowns, edits, keyframes, meshes, objects, reading, transforms
+from ..scene.records import CROWN, NUMBER, CaseRecord, CrownRecord
 from .crowns import no_active_crown
 
 SLIDERS = 8  # the main directions of the latent space; the rest of the code stays as it is
@@ -118,8 +118,8 @@ class CUSPID_OT_crown_like(Job):
         answer = yield from backend.request(
             "crowns.alike",
             example=mesh,
-            example_tooth=example.get("cuspid_fdi"),
-            shape=earlier,
+            source=example.get(NUMBER),
+            tooth=objects.number_of(obj),
             model=files.model(scene.cuspid.crown_model),
         )
         record = CrownRecord(obj)

@@ -49,6 +49,11 @@ def world_of(scene: bpy.types.Scene, poses: np.ndarray) -> np.ndarray:
     return CaseRecord(scene).placement @ poses @ np.linalg.inv(_to_local(scene))
 
 
+def standing_mesh(scene: bpy.types.Scene, obj: bpy.types.Object) -> Mesh:
+    """In case coordinates, where the crown stands while there is no plan."""
+    return meshes.read(obj.data, CrownRecord(obj).pose @ np.linalg.inv(_to_local(scene)))
+
+
 def stand_still(scene: bpy.types.Scene) -> None:
     for obj in objects.crowns(scene).values():
         transforms.place(obj, world_of(scene, CrownRecord(obj).pose))

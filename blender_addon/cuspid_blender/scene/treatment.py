@@ -39,12 +39,16 @@ def replace_plans(scene: bpy.types.Scene, plans: list[Plan], chosen: int = 0) ->
     """Store them and show the chosen one; with none, show the start."""
     store(scene, plans, chosen)
     CaseRecord(scene).target_edited = False
-    for callback in on_plan_replaced:
-        callback(scene)
     if plans:
+        drop_dependents(scene)
         show_plan(scene, plans[chosen])
     else:
         show_still(scene, "START")
+
+
+def drop_dependents(scene: bpy.types.Scene) -> None:
+    for callback in on_plan_replaced:
+        callback(scene)
 
 
 def show_plan(scene: bpy.types.Scene, plan: Plan) -> None:
@@ -78,6 +82,7 @@ def show_still(scene: bpy.types.Scene, mode: str) -> None:
     if plan:  # the crowns and the gums keep their keyframes
         scene.frame_set(keyframes.frame_of(plan.stages if mode == "TARGET" else 0))
     else:
+        drop_dependents(scene)
         _mark_stages(scene, 0)
         crowns.stand_still(scene)
     bpy.context.view_layer.update()

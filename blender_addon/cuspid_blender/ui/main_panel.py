@@ -61,8 +61,10 @@ class CUSPID_PT_main(Panel):
         _summary(layout, scene)
 
         layout.separator()
+        layout.operator("cuspid.add_crown", icon="ADD")
         row = layout.row(align=True)
-        row.operator("cuspid.add_crown", icon="ADD")
+        row.operator("cuspid.render_video", icon="RENDER_ANIMATION")
+        row.operator("cuspid.export_plan", icon="EXPORT")
 
 
 def _summary(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:

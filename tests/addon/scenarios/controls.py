@@ -99,7 +99,7 @@ def test_alternatives_can_be_switched_between():
 def test_the_baseline_is_shown_as_not_valid():
     imported(target=False)
     ops.edit_target()
-    tooth(41).cuspid_movement.buccal_mm = 12  # straight through the upper incisor
+    tooth(12).cuspid_movement.mesial_mm = 28  # straight through its neighbour
     scene().cuspid.method, scene().cuspid.limits.horizontal_mm = "interpolate", 1
     ops.plan()
     assert not plan().valid
