@@ -3,6 +3,7 @@
 import numpy as np
 
 from cuspid.case import Case
+from cuspid.intake import write_stl
 from cuspid.teeth.anatomy import mean_crown, template_of
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
@@ -44,6 +45,14 @@ def mouth(teeth=ALL, displaced=None, *, scanned=False, lying=None, drop_mm=7.2):
         meshes[tooth] = (as_scanned(crown(tooth)) if scanned else crown(tooth)).moved(start)
         target[tooth] = end @ rigid.inverse(start)
     return Case(meshes, target)
+
+
+def write_case(case, folder):
+    for state in ("initial", "target"):
+        (folder / state).mkdir(parents=True)
+    for tooth, mesh in case.teeth.items():
+        write_stl(mesh, folder / "initial" / f"{tooth}.stl")
+        write_stl(mesh.moved(case.target[tooth]), folder / "target" / f"{tooth}.stl")
 
 
 def random_motion(seed):

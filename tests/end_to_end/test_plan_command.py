@@ -6,18 +6,14 @@ import pytest
 from cuspid.intake import write_stl
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
-from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth
+from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth, write_case
 
 CASE = mouth([*UPPER_FRONT, 14, 15, 24], BLOCKED_OUT)
 
 
 @pytest.fixture
 def plan(tmp_path, run_cuspid):
-    for state in ("initial", "target"):
-        (tmp_path / state).mkdir()
-    for tooth, mesh in CASE.teeth.items():
-        write_stl(mesh, tmp_path / "initial" / f"{tooth}.stl")
-        write_stl(mesh.moved(CASE.target[tooth]), tmp_path / "target" / f"{tooth}.stl")
+    write_case(CASE, tmp_path)
     return lambda *options: run_cuspid(
         "plan", tmp_path / "initial", "--target", tmp_path / "target", "-o", tmp_path / "out", *options
     )

@@ -1,8 +1,7 @@
 """`cuspid plan`."""
 
-from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
@@ -11,88 +10,35 @@ from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput, NoValidPlan, first_few
 from cuspid_shared.movements import MOVEMENTS, amounts_of, moved_frame
 from cuspid_shared.plan import Plan
-from cuspid_shared.settings import METHODS, PATTERNS, AttachmentThresholds, Limits, Pin, Settings, SetupOptions
+from cuspid_shared.settings import Pin, Settings
 
 from ..case import Case
 from . import input_options as given
 from .console import progress_bar
-from .tooth_options import amounts_by_tooth, amounts_in, reading, stages_in, teeth_in
+from .settings_options import repeatable, with_settings
+from .tooth_options import amounts_in, reading, teeth_in
 
 app = typer.Typer()
 
 
-def _number(help: str) -> Any:
-    return Option(help=help, metavar="N")
-
-
-def _repeatable(metavar: str, help: str) -> Any:
-    return Option(help=f"{help} Repeatable.", metavar=metavar)
-
-
 @app.command()
+@with_settings
 def plan(
     initial: Annotated[Path, typer.Argument(help="The teeth as they stand: a folder of meshes, or one file.")],
     out: Annotated[Path, Option("--out", "-o", help="The folder for plan.json and movements.csv.")],
     target: Annotated[
         Path | None, Option(help="The same teeth where they should end. Default: automatic setup.")
     ] = None,
-    method: Annotated[str, Option(metavar="|".join(METHODS), help="What proposes the motion.")] = Settings.method,
-    pattern: Annotated[str, Option(metavar="|".join(PATTERNS), help="Which teeth move when.")] = Settings.pattern,
-    stages: Annotated[int | None, _number("Stages. Default: as few as the limits and the pattern allow.")] = None,
-    seed: Annotated[int, _number("The same seed gives the same plan.")] = Settings.seed,
-    model: Annotated[Path | None, Option(help="A model from `cuspid motion train`.")] = None,
-    lock: Annotated[str, Option(metavar="16,26", help="Teeth that stay where they are.")] = "",
-    extract: Annotated[str, Option(metavar="14,24:3", help="Teeth that are gone from stage 1, or a later one.")] = "",
-    delay: Annotated[str, Option(metavar="13:5", help="Teeth that hold still through a stage.")] = "",
-    move: Annotated[list[str] | None, _repeatable("11:buccal=0.5,tip=2", "Shift a tooth's target.")] = None,
-    pin: Annotated[list[str] | None, _repeatable("12:6:buccal=1", "A tooth's movement so far at a stage.")] = None,
-    horizontal: Annotated[float, _number("Millimetres a stage, across the long axis.")] = Limits.horizontal_mm,
-    vertical: Annotated[float, _number("Millimetres a stage, along the long axis.")] = Limits.vertical_mm,
-    rotation: Annotated[float, _number("Degrees a stage, about the long axis.")] = Limits.rotation_deg,
-    tip: Annotated[float, _number("Degrees a stage, toward or away from the midline.")] = Limits.tip_deg,
-    torque: Annotated[float, _number("Degrees a stage, toward the cheek or tongue.")] = Limits.torque_deg,
-    surface: Annotated[float | None, _number("Millimetres a stage, for any point of a tooth.")] = None,
-    tooth_limit: Annotated[list[str] | None, _repeatable("13,23:rotation=1", "Limits for single teeth.")] = None,
-    ipr_front: Annotated[float, _number("Most enamel reduction between front teeth, mm.")] = Settings.ipr_front_mm,
-    ipr_back: Annotated[float, _number("Most enamel reduction further back, mm.")] = Settings.ipr_back_mm,
-    canine_expansion: Annotated[float, _number("Setup's cap, mm.")] = SetupOptions.canine_expansion_mm,
-    molar_expansion: Annotated[float, _number("Setup's cap, mm.")] = SetupOptions.molar_expansion_mm,
-    incisor_advance: Annotated[float, _number("Setup's cap, mm.")] = SetupOptions.incisor_advance_mm,
-    molar_distalization: Annotated[float, _number("Setup's cap, mm.")] = SetupOptions.molar_distalization_mm,
-    close_gap: Annotated[str, Option(metavar="35", help="Missing teeth whose gap setup closes.")] = "",
+    *,
+    settings: Settings,
+    pin: Annotated[list[str] | None, repeatable("12:6:buccal=1", "A tooth's movement so far at a stage.")] = None,
     pontic: Annotated[str, Option(metavar="36", help="Missing teeth that get a generated crown.")] = "",
-    attach_from: Annotated[str, Option(metavar="rotation=5", help="Movements that suggest an attachment.")] = "",
-    days: Annotated[int, _number("Days that each aligner is worn.")] = Settings.days_per_stage,
     notation: given.Notation = None,
     units: given.Units = None,
     numbers: given.Numbers = None,
     jaw: given.Jaw = None,
 ) -> None:
     """Stage a treatment that is free of collisions and within the limits."""
-    limits = Limits(horizontal, vertical, rotation, tip, torque, surface)
-    own_limits = amounts_by_tooth("--tooth-limit", tooth_limit, asdict(limits), "13,23:rotation=1,vertical=0.1")
-    with reading("--attach-from", attach_from, "rotation=5,extrusion=0.5,tip=10"):
-        thresholds = amounts_in(attach_from, asdict(AttachmentThresholds())) if attach_from else {}
-    settings = Settings(
-        method=method,
-        pattern=pattern,
-        stages=stages,
-        seed=seed,
-        model=None if model is None else str(model),
-        limits=limits,
-        tooth_limits={tooth: replace(limits, **own) for tooth, own in own_limits.items()},
-        ipr_front_mm=ipr_front,
-        ipr_back_mm=ipr_back,
-        lock=teeth_in("--lock", lock),
-        delay=stages_in("--delay", delay),
-        extract=stages_in("--extract", extract, default=1),
-        moves=amounts_by_tooth("--move", move, MOVEMENTS, "11:mesial=0.2,buccal=0.5,rotation=-3"),
-        setup=SetupOptions(
-            canine_expansion, molar_expansion, incisor_advance, molar_distalization, teeth_in("--close-gap", close_gap)
-        ),
-        attachments=AttachmentThresholds(**thresholds),
-        days_per_stage=days,
-    )
     pontics = teeth_in("--pontic", pontic)
 
     from .. import planning

@@ -1,0 +1,47 @@
+"""`cuspid batch`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from cuspid_shared.errors import BadInput, NoValidPlan, first_few
+from cuspid_shared.settings import Settings
+
+from . import input_options as given
+from .console import progress_bar
+from .settings_options import with_settings
+
+app = typer.Typer()
+
+Jobs = Annotated[int | None, Option(min=1, metavar="N", help="Processes. Default: one for each core.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on, in place of this machine.")
+]
+
+
+@app.command()
+@with_settings
+def batch(
+    folder: Annotated[Path, typer.Argument(help="One folder a case: its meshes, or initial/ and perhaps target/.")],
+    out: Annotated[Path, Option("--out", "-o", help="Gets a folder for each case, and summary.csv.")],
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    *,
+    settings: Settings,
+    notation: given.Notation = None,
+    units: given.Units = None,
+    jaw: given.Jaw = None,
+) -> None:
+    """Plan every case in a folder. Run again, it plans only what failed, changed or is new."""
+    from ..batch import plan_folder
+
+    reading = given.input_options(notation, units, None, jaw)
+    with progress_bar() as progress:
+        rows = plan_folder(folder, out, settings, jobs=jobs, scheduler=scheduler, progress=progress, **reading)
+    failed = [row for row in rows if row["result"] != "valid"]
+    print(f"{len(rows) - len(failed)} of {len(rows)} cases have a valid plan. See {out / 'summary.csv'}.")
+    if failed:
+        kind = BadInput if any(row["result"] == "bad input" for row in failed) else NoValidPlan
+        raise kind(first_few([f"{row['case']}: {row['message'].rstrip('.')}" for row in failed]) + ".")
