@@ -49,7 +49,7 @@ class StageModels:
             for piece, solid in zip(self.jaw.pieces, solids, strict=True)
             if piece.present[stage]
         ]
-        model = Manifold.batch_boolean([base, *teeth], OpType.Add).trim_by_plane((0, 0, 1), 0)
+        model = Manifold.batch_boolean([_cut_flat(solid) for solid in (base, *teeth)], OpType.Add)
         body, loose_mm3 = _main_body(mesh_of(model))
         if loose_mm3 > SPECK_MM3:
             raise BadInput(
@@ -59,13 +59,16 @@ class StageModels:
         return _safe_to_weld(body)
 
 
+def _cut_flat(solid: Manifold) -> Manifold:
+    return solid.trim_by_plane((0, 0, 1), 0) if solid.bounding_box()[2] < 0 else solid
+
+
 def _main_body(mesh: Mesh) -> tuple[Mesh, float]:
     """The largest shell, and the volume of the next. Leaving out the shells of closed hollows fills them."""
     shell = igl.vertex_components(mesh.faces.astype(np.int64))[mesh.faces[:, 0]]
     a, b, c = mesh.vertices[mesh.faces.T]
     volumes = np.bincount(shell, np.einsum("fk,fk->f", a, np.cross(b, c)) / 6)
-    used, corners = np.unique(mesh.faces[shell == volumes.argmax()], return_inverse=True)
-    return Mesh(mesh.vertices[used], corners.reshape(-1, 3)), np.sort(np.append(volumes, 0))[-2]
+    return Mesh(mesh.vertices, mesh.faces[shell == volumes.argmax()]), np.sort(np.append(volumes, 0))[-2]
 
 
 def _safe_to_weld(mesh: Mesh) -> Mesh:

@@ -3,6 +3,7 @@
 import base64
 import io
 from importlib.resources import files
+from itertools import chain
 
 import jinja2
 import numpy as np
@@ -18,21 +19,23 @@ from .label import case_code
 from .picture import picture
 from .tables import Table, active_stages, efforts
 
-PICTURE_PIXELS = 720
+PICTURE_PIXELS = {"large": 900, "small": 480}
+ROWS = {"large": ("front",), "small": ("right", "left", "upper", "lower")}
 
 
 def report_html(cast: Cast, tables: list[Table], name: str) -> str:
     plan, views = cast["plan"], views_of(cast)
-    pairs = dict(zip(views, on_all_cores(lambda view: _before_and_after(cast, view), views.values()), strict=True))
+
+    def pictures(size: str) -> list[tuple[str, str]]:
+        shown = [views[name] for name in ROWS[size] if name in views]
+        return list(chain(*on_all_cores(lambda view: _before_and_after(cast, view, PICTURE_PIXELS[size]), shown)))
+
     source = files(__package__).joinpath("report.html.j2").read_text("utf-8")
     return jinja2.Template(source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined).render(
         name=name,
         code=case_code(plan),
         figures=_figures(plan),
-        pictures={
-            size: [shot for view in names for shot in pairs.get(view, ())]
-            for size, names in (("large", ("front",)), ("small", ("right", "left", "upper", "lower")))
-        },
+        pictures={size: pictures(size) for size in ROWS},
         stages=plan.stages,
         tick=1 if plan.stages <= 40 else 5 if plan.stages <= 120 else 10,
         chart={arch: _chart_rows(plan, arch) for arch in active_stages(plan)},
@@ -68,12 +71,12 @@ def _chart_rows(plan: Plan, arch: fdi.Arch) -> list[Record]:
     ]
 
 
-def _before_and_after(cast: Cast, view: View) -> list[tuple[str, str]]:
+def _before_and_after(cast: Cast, view: View, width: int) -> list[tuple[str, str]]:
     """Two captions and pictures, framed alike."""
     outline, camera = view.outline(cast)[:, :2], view.camera(cast)
     centre, span = (outline.min(axis=0) + outline.max(axis=0)) / 2, np.ptp(outline, axis=0) + 4
     shape = 0.6 if len(view.arches) > 1 else 0.85
-    size = PICTURE_PIXELS, round(PICTURE_PIXELS * shape)
+    size = width, round(width * shape)
     shots = []
     for moment, stage in (("before", 0), ("after", cast["plan"].stages)):
         seen = [actor for actor in view.actors(cast) if actor["visible"][stage]]

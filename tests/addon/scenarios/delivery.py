@@ -51,9 +51,9 @@ def test_render_leaves_the_scene_alone_and_its_studio_scene_can_be_planned_in():
 
     bpy.ops.wm.open_mainfile(filepath=str(OUT / "studio.blend"))
     assert scene().camera and len(gums.added_objects(scene())) == 2
-    with refused("file that is open"):
-        ops.render_video(filepath="//studio.blend")
-    assert ops.add_gums() == ops.plan() == {"FINISHED"}
+    with refused("file that is open", unchanged=False):
+        ops.render_video(filepath=str(OUT / "studio.blend"))
+    assert ops.add_gums() == ops.select_teeth() == ops.plan() == {"FINISHED"}
     assert len(scene().timeline_markers) == made.stages + 1
 
 

@@ -97,7 +97,8 @@ def _ridge(rays: Rays, feet: np.ndarray, half_widths: np.ndarray, fullness: np.n
     weights = (fullness + 1e-4) / (apart**2 + 25) ** 2
     shift, top, half_width = [sideways, feet[:, 2], half_widths] @ weights.T / weights.sum(axis=1)
     crest = rays.spine[:, :2] + shift[:, None] * rays.outward
-    return np.column_stack([crest, top + 0.7, 0.8 * half_width])[rays.station]
+    in_gap = np.tanh((apart + 10 * (1 - fullness)).min(axis=1) / 5) ** 2
+    return np.column_stack([crest, top + 0.6 + 1.3 * in_gap, 0.8 * half_width])[rays.station]
 
 
 def _softened(rays: Rays, lengths: np.ndarray, crest: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import igl
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from cuspid.teeth.anatomy import mean_crown
+from cuspid.teeth.anatomy import mean_crown, template_of
 from cuspid_shared import fdi
 from cuspid_shared.mesh import Mesh
 
@@ -40,14 +40,12 @@ def deepest_crown_mm(tooth: int) -> float:
 def neck_of(tooth: int, mesh: Mesh) -> Neck:
     """`mesh` is closed and lies in the tooth's frame."""
     bottom, top = mesh.vertices[:, 2].min(), mesh.vertices[:, 2].max()
-    crown_bottom = deepest_crown_mm(tooth) + ROOT_MM - 0.6 if bottom < deepest_crown_mm(tooth) else bottom - STEP_MM
-    levels = np.arange(crown_bottom, top, STEP_MM)
+    levels = np.arange(deepest_crown_mm(tooth) - STEP_MM, top, STEP_MM)
     radii = _radii(mesh, levels)
-
-    # Going up, the base widens fast and the wall hardly at all: the rim is where the one gives way to the other.
-    widening = np.diff(radii, axis=1, append=0) / STEP_MM
-    wall = (widening < 0.9) & (radii > 0.6 * radii.max(axis=1, keepdims=True))
-    rim = levels[wall.argmax(axis=1)]
+    if bottom < deepest_crown_mm(tooth):  # a root has no rim, so the mean crown's stands in
+        rim = _rim(_radii(Mesh(mean_crown(tooth).points, template_of(tooth)[0].faces), levels), levels) - 2 * COVER_MM
+    else:
+        rim = _rim(radii, levels)
 
     # Between the lowest points on the cheek and tongue sides, the margin climbs to a papilla.
     cheek, tongue = (np.median(rim[side * AROUND[:, 1] > 0.96]) for side in (1, -1))
@@ -58,6 +56,13 @@ def neck_of(tooth: int, mesh: Mesh) -> Neck:
     height = _smooth(maximum_filter1d(rim, 3, mode="wrap").clip(least, most)) + COVER_MM
     radius = [np.interp(level + STEP_MM, levels, sector) for level, sector in zip(height, radii, strict=True)]
     return Neck(height, _smooth(np.maximum(radius, 0.6 * radii.max(axis=1))), float(height.min() - bottom))
+
+
+def _rim(radii: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Going up, the base widens fast and the wall hardly at all: the rim is where the one gives way to the other."""
+    widening = np.diff(radii, axis=1, append=0) / STEP_MM
+    wall = (widening < 0.9) & (radii > 0.6 * radii.max(axis=1, keepdims=True))
+    return levels[wall.argmax(axis=1)]
 
 
 def _radii(mesh: Mesh, levels: np.ndarray) -> np.ndarray:
