@@ -108,7 +108,7 @@ class Row:
     @property
     def unseen_gaps_mm(self) -> np.ndarray:
         """How far apart contact points (T - 1,) may stand where the crowns around them touch."""
-        return np.where(self.between_front_teeth & ~self.estimated, 0.15, 0.6)
+        return np.where(self.between_front_teeth & ~self.estimated, 0.3, 0.6)
 
     @cached_property
     def adjoining(self) -> np.ndarray:

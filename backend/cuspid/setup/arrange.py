@@ -78,6 +78,7 @@ class Arranger:
             progress(min(count / len(dampings), 1), "Settling the contacts")
             mending = count >= len(dampings)
             exact = mending or step_mm < EXACT_FROM_MM
+            opposed = np.unique(np.vstack([opposed, opposed_teeth(now)]), axis=0)  # once opposed, always: no flicker
             surfaces = SurfaceGoals(now, self.rows, opposed, exact=exact)
             now, step_mm = self._step(now, surfaces, damping, most_mm, priorities.CLEAR_BITE if mending else 0)
             if exact and step_mm < FINE_ENOUGH_MM:

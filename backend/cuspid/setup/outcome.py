@@ -32,7 +32,8 @@ def contact_notes(finished: Arrangement, neighbours: Neighbours) -> Iterator[str
         yield f"The {row.arch} arch gains {ipr_mm:.1f} mm of its space from IPR."
     widths = gap_widths_mm(row.points)
     for at in np.flatnonzero(~neighbours.closing):
-        yield f"A gap of {widths[at]:.1f} mm is kept for missing {fdi.listed(neighbours.kept[at])}."
+        missing = fdi.listed(neighbours.kept[at])
+        yield f"A gap of {widths[at]:.1f} mm is kept for missing {missing}. Setup can close it instead, if you choose."
     for at in np.flatnonzero(neighbours.closing & (row.gaps_mm > OPEN_CONTACT_MM)):
         yield f"A space of {row.gaps_mm[at]:.1f} mm remains between {fdi.listed(neighbours.pairs[at])}."
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from itertools import pairwise
 
@@ -9,6 +10,7 @@ from cuspid.analysis import analyse
 from cuspid.case import Case
 from cuspid.geometry.contact import overlap_mm
 from cuspid.setup import auto_setup
+from cuspid.setup.arrange import Arranger
 from cuspid.teeth import prepare
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput, Cancelled
@@ -139,7 +141,7 @@ def test_a_missing_tooths_gap_is_kept_or_closed_as_chosen():
     meshes = without(finished(), 12, 35)
     teeth, kept = set_up(meshes)
     assert farthest_mm(teeth, kept.target) < 1
-    assert [note[-9:] for note in kept.notes] == ["tooth 12.", "tooth 35."]
+    assert re.findall(r"kept for missing tooth (\d+)", " ".join(kept.notes)) == ["12", "35"]
     teeth, closed = set_up(meshes, Settings(setup=SetupOptions(close_gaps=(35,))))
     assert_finished(teeth, closed, kept_gaps=[(13, 11)])
 
@@ -195,6 +197,16 @@ def test_the_planner_reaches_the_target(meshes):
     assert plan.analysis["after"]["upper_irregularity_mm"] < 1.5
     target = auto_setup(prepare(meshes()), Settings()).target
     assert all(np.allclose(plan.poses[n][-1], target[n], atol=1e-4) for n in ALL)
+
+
+def test_small_steps_from_the_start_take_over_where_rough_ones_fail(monkeypatch):
+    def far_past_the_caps(self, progress):
+        return replace(self.start, frames=shift(z=40) @ self.start.frames)
+
+    monkeypatch.setattr(Arranger, "_rough", far_past_the_caps)
+    teeth, setup = set_up({n: mesh for n, mesh in crowded().items() if fdi.is_lower(n)}, Settings())
+    assert setup.analysis["little_index_mm"] < 1.5
+    assert max(centre_shift(teeth, setup.target, n)[2] for n in (31, 41)) < 2.05
 
 
 def test_setup_can_be_stopped_and_a_remembered_one_is_not_shared():
