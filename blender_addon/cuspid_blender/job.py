@@ -15,6 +15,7 @@ from . import backend
 from .scene import records
 
 SLICE_S = 0.02  # of work between two redraws
+REDRAW_S = 0.15  # for the progress bar's sake
 
 # Called before an undo, a redo or the opening of a file.
 when_scene_is_replaced: list[Callable[[], None]] = []
@@ -35,8 +36,6 @@ class Action(bpy.types.Operator):
 
     @classmethod
     def why_disabled(cls, context: bpy.types.Context) -> str | None:
-        if Job.running:
-            return f"Wait for {Job.running.bl_label} to finish, or press Esc"
         if context.mode != "OBJECT":
             return "Switch to Object Mode"
         return cls.obstacle(context)
@@ -49,7 +48,7 @@ class Action(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> set[str]:
         try:
-            records.require_known_format(context.scene)
+            _require_free(context.scene)
             with records.restored_on_failure(context.scene):
                 self.act(context)
         except CuspidError as error:
@@ -83,9 +82,14 @@ class Job(Action):
         raise NotImplementedError
 
     def execute(self, context: bpy.types.Context) -> set[str]:
+        try:
+            _require_free(context.scene)
+        except CuspidError as error:
+            return self.fail(error)
         # The context passed in is good for this call only; `bpy.context` is always the present one.
         self._steps, self._timer = self._guarded(bpy.context), None
         Job.running, Job.status, Job._stop_for = self, (0.0, "Starting"), None
+        self._redrawn_at, self._shown = time.perf_counter(), Job.status
         if not self.is_interactive:
             try:
                 while (outcome := self._take_turn()) == {"PASS_THROUGH"}:
@@ -129,12 +133,13 @@ class Job(Action):
         """Work until there is something to wait for, or the window is due a redraw."""
         if Job._stop_for:
             return self.fail(Job._stop_for)
-        shown, deadline = Job.status, time.perf_counter() + SLICE_S
+        deadline = time.perf_counter() + SLICE_S
         try:
             for status in self._steps:
                 Job.status = status or Job.status
                 if status is None or time.perf_counter() > deadline:
-                    if Job.status != shown:
+                    if deadline > self._redrawn_at + REDRAW_S and Job.status != self._shown:
+                        self._redrawn_at, self._shown = deadline, Job.status
                         redraw()
                     return {"PASS_THROUGH"}
         except CuspidError as error:
@@ -148,7 +153,6 @@ class Job(Action):
 
     def _guarded(self, context: bpy.types.Context) -> Steps[None]:
         scene, changes_scene = context.scene, self.changes_scene
-        records.require_known_format(scene)
         try:
             with (
                 records.restored_on_failure(scene) if changes_scene else nullcontext(),
@@ -171,6 +175,13 @@ class CUSPID_OT_cancel(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[str]:
         Job.stop(Cancelled("The job was cancelled."))
         return {"FINISHED"}
+
+
+def _require_free(scene: bpy.types.Scene) -> None:
+    """Not in `poll`: a button that is greyed out under the pointer stays so until the pointer leaves it."""
+    if Job.running:
+        raise BadInput(f"{Job.running.bl_label} is still running. Wait for it, or press Esc.")
+    records.require_known_format(scene)
 
 
 def _in_blenders_terms(message: str) -> str:

@@ -1,11 +1,12 @@
 """Getting a case and its target into the scene, and choosing what is shown."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import CollectionProperty, EnumProperty, StringProperty
 
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
@@ -52,15 +53,21 @@ class Browsing:
 
     directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
     filename: StringProperty(subtype="FILE_NAME", options={"HIDDEN", "SKIP_SAVE"})
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, options={"HIDDEN", "SKIP_SAVE"})
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         backend.wake()
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
-    @property
-    def chosen_path(self) -> str:
-        return str(self.directory + self.filename)
+    def chosen_contents(self) -> Steps[dict[str, Any]]:
+        """Someone who clicks several files, or a single tooth's, means their folder."""
+        name = self.filename if len(self.files) < 2 else ""
+        if name and (yield from backend.request("intake.names_one_tooth", name=name)):
+            name = ""
+        return (
+            yield from folder_contents(str(Path(bpy.path.abspath(self.directory), name)) if name else self.directory)
+        )
 
 
 class CUSPID_OT_import_case(Recognition, Browsing, Job):
@@ -75,7 +82,7 @@ class CUSPID_OT_import_case(Recognition, Browsing, Job):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene, options = context.scene, self.recognition_options()
-        initial = yield from folder_contents(self.chosen_path)
+        initial = yield from self.chosen_contents()
         target = (yield from folder_contents(self.target_directory)) if self.target_directory else None
         found = yield from backend.request("intake.load", initial=initial, target=target, options=options)
         adding = _adds_to_case(scene, found["teeth"])
@@ -164,7 +171,7 @@ class CUSPID_OT_import_target(Recognition, Browsing, Job):
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene = context.scene
         teeth = yield from gather(context)
-        folder = yield from folder_contents(self.chosen_path)
+        folder = yield from self.chosen_contents()
         options = self.recognition_options()
         found = yield from backend.request("intake.target", teeth=teeth, folder=folder, options=options)
         require_unchanged(scene, teeth)

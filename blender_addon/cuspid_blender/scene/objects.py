@@ -16,7 +16,7 @@ from . import meshes, records, transforms
 from .records import CaseRecord, ToothRecord
 
 COLLECTION = "Cuspid"
-_COLOURS = {"Tooth": (0.9, 0.85, 0.74, 1), "Crown": (0.72, 0.83, 0.92, 1), "Gum": (0.72, 0.27, 0.27, 1)}
+_COLOURS = {"Tooth": (0.9, 0.85, 0.74, 1), "Crown": (1.0, 0.82, 0.48, 1), "Gum": (0.72, 0.27, 0.27, 1)}
 _ANCHOR_DIRECTIONS = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1], [1, 1, -1], [1, -1, 1], [-1, 1, 1]], "f4")
 
 

@@ -6,7 +6,7 @@ from mathutils import Matrix
 
 from . import transforms
 
-VIEW_DISTANCE_MM = 110.0
+VIEW_DISTANCE_MM = 95.0
 
 
 def look_at_front(context: bpy.types.Context, jaw: np.ndarray) -> None:

@@ -45,7 +45,10 @@ class CUSPID_PT_setup(ClosedPanel):
 
     def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         layout.label(text="The most that it may use")
-        fields(layout, context.scene.cuspid.setup)
+        setup = context.scene.cuspid.setup
+        fields(layout, setup, (name for name in type(setup).__annotations__ if name.endswith("_mm")))
+        layout.label(text="Close the gaps of these teeth")
+        layout.prop(setup, "close_gaps", text="", placeholder="14, 24")
 
 
 class CUSPID_PT_overlays(ClosedPanel):

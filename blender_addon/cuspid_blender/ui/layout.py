@@ -13,14 +13,13 @@ PIXELS_A_LETTER = 6.3
 
 
 class Panel(bpy.types.Panel):
-    """In the Cuspid tab. Write `fill`; what it draws is greyed out while a job runs."""
+    """In the Cuspid tab. Write `fill`."""
 
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Cuspid"
 
     def draw(self, context: bpy.types.Context) -> None:
-        self.layout.enabled = not Job.running
         self.fill(self.layout, context)
 
     def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
@@ -45,7 +44,7 @@ def paragraph(layout: bpy.types.UILayout, text: str, icon: str = "NONE", width: 
 
 def reason_for(layout: bpy.types.UILayout, operator: type[Action], context: bpy.types.Context) -> None:
     """Under a main button; the others give their reason in the tooltip."""
-    if not Job.running and (reason := operator.why_disabled(context)):
+    if reason := operator.why_disabled(context):
         paragraph(layout, reason, "INFO")
 
 

@@ -2,37 +2,30 @@
 
 import bpy
 
-from cuspid_shared.errors import first_few
+from cuspid_shared.errors import BadInput, first_few
+from cuspid_shared.settings import Settings
 
 from .. import backend
-from ..job import Job
 from ..operators.installation import CUSPID_OT_install_backend
 from ..operators.planning import CUSPID_OT_plan
-from ..scene import edits, keyframes, objects, treatment
+from ..scene import edits, objects, treatment
 from ..scene.records import CaseRecord
 from .layout import Panel, job_progress, paragraph, reason_for
-from .properties import moves
+from .properties import moves, settings_of
 
 _MODES = {"START": "cuspid.edit_start", "TARGET": "cuspid.edit_target", "PLAN": "cuspid.show_plan"}
+_WATCHED = ("method", "pattern", "stages", "limits", "ipr_front_mm", "ipr_back_mm", "extract", "days_per_stage")
 _HINTS = {"START": "Moving a tooth changes its start.", "TARGET": "Move teeth to where they should end."}
 
 
 class CUSPID_PT_main(Panel):
     bl_label = "Cuspid"
 
-    def draw(self, context: bpy.types.Context) -> None:
-        layout = self.layout.column()
-        layout.enabled = not Job.running
-        if backend.is_available():
-            self.fill(layout, context)
-        else:
-            paragraph(layout, "Cuspid computes in a separate program, which must be installed once.")
-            layout.operator("cuspid.install_backend", icon="IMPORT")
-            reason_for(layout, CUSPID_OT_install_backend, context)
-            layout.operator("preferences.addon_show", text="Use an Existing Backend").module = backend.ADDON
-        job_progress(self.layout)
-
     def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+        layout = layout.column()
+        if not backend.is_available():
+            _offer_installation(layout, context)
+            return
         scene, case = context.scene, CaseRecord(context.scene)
         teeth = objects.tooth_objects(scene)
         layout.operator("cuspid.import_case", icon="IMPORT")
@@ -55,6 +48,7 @@ class CUSPID_PT_main(Panel):
         some = 0 < moving < len(teeth)
         row.operator("cuspid.plan", text=f"Plan {moving} of {len(teeth)} Teeth" if some else "Plan", icon="PLAY")
         row.operator("cuspid.select_teeth", text="", icon="RESTRICT_SELECT_OFF")
+        job_progress(layout)
         reason_for(layout, CUSPID_OT_plan, context)
         if teeth and case.mode != "TARGET" and not edits.has_target(scene):
             paragraph(layout, "With no target, Plan sets the teeth up by itself.")
@@ -67,6 +61,14 @@ class CUSPID_PT_main(Panel):
         row.operator("cuspid.export_plan", icon="EXPORT")
 
 
+def _offer_installation(layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+    paragraph(layout, "Cuspid computes in a separate program, which must be installed once.")
+    layout.operator("cuspid.install_backend", icon="IMPORT")
+    job_progress(layout)
+    reason_for(layout, CUSPID_OT_install_backend, context)
+    layout.operator("preferences.addon_show", text="Use an Existing Backend").module = backend.ADDON
+
+
 def _summary(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
     case, plan = CaseRecord(scene), treatment.stored_plan(scene)
     if not (plan or case.notes):
@@ -74,16 +76,24 @@ def _summary(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
     box = layout.box()
     if plan:
         weeks = plan.stages * plan.settings.days_per_stage / 7
-        stage = f"Stage {keyframes.stage_at(scene.frame_current, plan.stages)} of " if case.mode == "PLAN" else ""
-        box.label(text=f"{stage}{plan.stages}{'' if stage else ' stages'}, {weeks:.0f} weeks in all")
+        box.label(text=f"{plan.stages} stages, {weeks:.0f} weeks")
         if plan.valid:
             paragraph(box, "Checked: within the limits, and no collisions.", "CHECKMARK")
         else:
             paragraph(box, f"Not valid: {first_few(plan.check.get('faults', []))}.", "ERROR")
-        if case.target_edited:
-            paragraph(box, "The target or a pin has changed. Plan again.", "ERROR")
+        if case.target_edited or _settings_changed(scene, plan.settings):
+            paragraph(box, "The target or the settings have changed. Plan again.", "ERROR")
     for note in plan.notes if plan else case.notes:
         paragraph(box, note, "INFO")
+
+
+def _settings_changed(scene: bpy.types.Scene, planned_with: Settings) -> bool:
+    """Apart from what hangs on the selection, which the user changes just to look at a tooth."""
+    try:
+        now = settings_of(scene)
+    except BadInput:
+        return True
+    return any(getattr(now, name) != getattr(planned_with, name) for name in _WATCHED)
 
 
 CLASSES = (CUSPID_PT_main,)

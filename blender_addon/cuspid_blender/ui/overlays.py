@@ -9,7 +9,7 @@ import gpu
 import numpy as np
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from gpu_extras.batch import batch_for_shader
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
@@ -25,6 +25,7 @@ from .layout import tooth_label
 GHOST_COLOUR = (0.35, 0.6, 1.0, 0.3)
 DEPTHS_MM = (-0.2, 0.0, 0.1, 0.3)
 DEPTH_COLOURS = ((0.1, 0.35, 1.0, 1), (0.1, 0.85, 0.2, 1), (1.0, 0.85, 0.0, 1), (1.0, 0.05, 0.0, 1))
+SEEN_THROUGH_MM = 7.0
 LEGEND = "Blue is 0.2 mm apart, green touching, yellow 0.1 mm deep, red 0.3 mm or more."
 
 finding_contacts = Live()
@@ -96,7 +97,7 @@ def _draw_ghost(context: bpy.types.Context, placement: np.ndarray) -> None:
 
 
 def _draw_contacts(context: bpy.types.Context, placement: np.ndarray) -> None:
-    """Contacts lie between teeth, so they are drawn through them."""
+    """Contacts lie between teeth, so they are drawn nearer the eye: through those teeth, but not the far side's."""
     poses = {obj[NUMBER]: edits.shown_motion(context.scene, obj) for obj in _case_teeth(context)}
     stamp = np.array(list(poses.values())).tobytes()
     if poses and stamp != _kept.poses and not Job.running:
@@ -105,11 +106,18 @@ def _draw_contacts(context: bpy.types.Context, placement: np.ndarray) -> None:
     if _kept.contacts and len(depths_mm := _kept.contacts["depths_mm"]):
         deepest_last = depths_mm.argsort()
         points = rigid.move(placement, _kept.contacts["points"][deepest_last])
+        view = np.array(context.region_data.view_matrix.inverted())
+        to_eye = view[:3, 3] - points if context.region_data.is_perspective else view[None, :3, 2]
+        points += (
+            to_eye / np.linalg.norm(to_eye, axis=1, keepdims=True) * SEEN_THROUGH_MM * transforms.scale_of(placement)
+        )
+        gpu.state.depth_test_set("LESS_EQUAL")
         shader = gpu.shader.from_builtin("POINT_FLAT_COLOR" if bpy.app.version >= (4, 5) else "FLAT_COLOR")
         gpu.state.point_size_set(5 * context.preferences.system.ui_scale)
         content = {"pos": points.astype("f4"), "color": contact_colours(depths_mm[deepest_last]).astype("f4")}
         batch_for_shader(shader, "POINTS", content).draw(shader)
         gpu.state.point_size_set(1)
+        gpu.state.depth_test_set("NONE")
 
 
 def _refresh_contacts(poses: dict[int, np.ndarray]) -> Steps[None]:
@@ -127,14 +135,20 @@ def _draw_numbers() -> None:
     blf.color(0, 1, 1, 1, 1)
     blf.enable(0, blf.SHADOW)
     blf.shadow(0, 6, 0, 0, 0, 1)  # an outline
-    for obj in context.visible_objects:
-        if obj.type == "MESH" and NUMBER in obj:
-            centre = rigid.move(np.array(obj.matrix_world), np.array(obj.bound_box)).mean(0)
-            if spot := location_3d_to_region_2d(context.region, context.region_data, centre):
-                text = tooth_label(context.scene, obj[NUMBER])
-                width, height = blf.dimensions(0, text)
-                blf.position(0, spot.x - width / 2, spot.y - height / 2, 0)
-                blf.draw(0, text)
+    numbered = [obj for obj in context.visible_objects if obj.type == "MESH" and NUMBER in obj]
+    centres = {obj: obj.matrix_world @ Vector(np.mean(obj.bound_box, axis=0)) for obj in numbered}
+    view, aside = context.region_data, context.region_data.view_rotation @ Vector((1, 0, 0))
+    covered: list[tuple[Vector, float]] = []  # a disc for each nearer tooth: a number on it would be taken for its own
+    for obj in sorted(numbered, key=lambda obj: -(view.view_matrix @ centres[obj]).z):
+        rim = centres[obj] + aside * min(obj.dimensions) / 2
+        spot, edge = (location_3d_to_region_2d(context.region, view, point) for point in (centres[obj], rim))
+        if not spot or not edge:
+            continue
+        if all((spot - centre).length > radius for centre, radius in covered):
+            width, height = blf.dimensions(0, text := tooth_label(context.scene, obj[NUMBER]))
+            blf.position(0, spot.x - width / 2, spot.y - height / 2, 0)
+            blf.draw(0, text)
+        covered.append((spot, (edge - spot).length))
     blf.disable(0, blf.SHADOW)
 
 

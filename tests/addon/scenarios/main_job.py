@@ -1,5 +1,7 @@
 """Import, plan and play."""
 
+import shutil
+
 import bpy
 import numpy as np
 from bl_ext.user_default.cuspid import backend
@@ -9,6 +11,7 @@ from mathutils import Matrix
 
 from .common import (
     CASE,
+    OUT,
     SAME_MM,
     assert_same_motion,
     assert_scene_plays,
@@ -113,6 +116,18 @@ def test_importing_again_replaces_the_case():
     imported(target=False)
     assert sorted(obj.name for obj in bpy.data.objects) == sorted(f"Tooth {n}" for n in objects.teeth(scene()))
     assert plan() is None and not scene().timeline_markers and not bpy.data.actions
+
+
+def test_clicking_one_tooths_file_imports_its_folder():
+    ops.import_case(directory=str(CASE / "initial"), filename="12.stl")
+    assert len(scene().objects) == len(list((CASE / "initial").iterdir()))
+
+
+def test_the_second_jaw_joins_the_first():
+    for jaw, quadrants in (("upper", "12"), ("lower", "34")):
+        shutil.copytree(CASE / "initial", OUT / jaw, ignore=shutil.ignore_patterns(f"[!{quadrants}]*"))
+        ops.import_case(directory=str(OUT / jaw))
+    assert len(bpy.context.selected_objects) == len(list((CASE / "initial").iterdir()))
 
 
 def test_a_disabled_button_says_why():

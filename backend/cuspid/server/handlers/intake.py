@@ -7,6 +7,7 @@ import numpy as np
 from cuspid.geometry.surface import weld
 from cuspid.intake import Recognized, read_meshes, recognize
 from cuspid.intake.formats import mesh_files
+from cuspid.intake.names import says_one_tooth
 from cuspid.intake.options import LEFT_OUT
 from cuspid.teeth import prepare
 from cuspid.teeth.jaw import jaw_frame
@@ -15,9 +16,13 @@ from cuspid_shared.progress import Progress
 
 from ..uploads import unpacked
 
-__all__ = ["frames", "identify", "load", "target", "wanted_files"]
+__all__ = ["frames", "identify", "load", "names_one_tooth", "target", "wanted_files"]
 
 Folder = dict[str, Any]  # `path` as the user knows it, `files` {name: bytes}, and `only`, the file meant, or ""
+
+
+def names_one_tooth(progress: Progress, name: str) -> bool:
+    return says_one_tooth(name)
 
 
 def wanted_files(progress: Progress, path: str, names: list[str], only: str) -> list[str]:
