@@ -8,7 +8,7 @@ import numpy as np
 
 from .likeness import DECISIVE, compare, surprise
 
-FEWEST_TEETH = 4
+FEWEST_TEETH, MOST_IN_AN_ARCH = 4, 16
 PLANE_SPREAD_MM, OFF_PLANE_MM = 2.5, 4.0
 CURVE_SPREAD_MM = 3.0
 MOST_PLANES = 1200
@@ -75,11 +75,23 @@ def layouts(samples: Sequence[np.ndarray]) -> Iterator[Layout]:
     An arch is its members' indices and its curve. A tooth that could be in either arch is in both.
     """
     points = np.array(samples)
+    if groups := _two_heaps(points.mean(1)):
+        yield [(members, _curves(points[members])[0]) for members in groups]
     likeliest, *others = _curves(points)
     yield (layout := _layout(points, likeliest))
     if len(layout) == 1:
         yield [(layout[0][0], Curve.through(points.mean(1), -likeliest.biteward))]
     yield from (_layout(points, curve) for curve in others)
+
+
+def _two_heaps(centres: np.ndarray) -> list[np.ndarray]:
+    """The members of two jaws that lie well apart, as on a printer's plate; otherwise nothing."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    tree = linkage(centres, "single")
+    groups = [np.flatnonzero(fcluster(tree, 2, "maxclust") == group) for group in (1, 2)]
+    are_jaws = len(centres) > MOST_IN_AN_ARCH and min(map(len, groups)) >= 2 * FEWEST_TEETH
+    return groups if are_jaws and tree[-1, 2] > APART_MM else []
 
 
 def _layout(points: np.ndarray, first: Curve) -> Layout:

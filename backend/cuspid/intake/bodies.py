@@ -44,18 +44,23 @@ def without_specks(mesh: Mesh, name: str) -> Mesh:
 
 def teeth_of_arch(mesh: Mesh) -> list[Mesh]:
     """The mesh's large bodies, each with the small ones nearest to it. Fewer than four are no arch: then none."""
+    from scipy.spatial import KDTree
+
     welded, body, areas = _bodies(mesh)
     but_gums = np.sort(areas)[:-2]
     large = np.flatnonzero(areas > SMALLEST_TOOTH * but_gums.max(initial=0))
     if not 4 <= len(large) <= 64 or but_gums.sum() < LEAST_SHARE_OF_TEETH * areas.sum():
         return []
-    sums = np.column_stack([np.bincount(body, axis) for axis in welded.vertices[welded.faces[:, 0]].T])
+    corners = welded.vertices[welded.faces[:, 0]]
+    sums = np.column_stack([np.bincount(body, axis) for axis in corners.T])
     centres = sums / np.bincount(body)[:, None]
     # The patches of one tooth lie closer together than its own width.
     if np.ptp(centres[large], axis=0).max() < 1.5 * np.sqrt(np.median(areas[large])):
         return []
-    owner = np.linalg.norm(centres[:, None] - centres[large], axis=-1).argmin(1)[body]
-    return [part(mesh.vertices, mesh.faces[owner == index]) for index in np.unique(owner)]
+    owner, in_large = np.arange(len(areas)), np.isin(body, large)
+    small = np.setdiff1d(owner, large)
+    owner[small] = body[in_large][KDTree(corners[in_large]).query(centres[small])[1]]
+    return [part(mesh.vertices, mesh.faces[owner[body] == index]) for index in large]
 
 
 def _is_one_cloud(vertices: np.ndarray) -> bool:

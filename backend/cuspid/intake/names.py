@@ -65,6 +65,8 @@ def readings(names: Collection[str], notation: Notation | None = None) -> list[R
     Dates and case numbers look like tooth numbers, so each place in the names is a reading of its own.
     """
     spelled = {name: tooth for name in names if (tooth := _spelled_out(name))}
+    if 2 * len(set(spelled.values())) < len(spelled):  # a patient called Ula, not the milk tooth ULA
+        spelled = {}
     labels = {name: _labels(name) for name in names if name not in spelled}
     found: list[Reading] = []
     for system in ("fdi", "universal") if notation is None else (notation,):

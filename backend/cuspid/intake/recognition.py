@@ -1,6 +1,6 @@
 """From meshes with names to a case."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from cuspid_shared.mesh import Mesh, require_within_limits
 from . import units
 from .bodies import without_specks
 from .contradictions import contradictions, require_distinct
-from .identify import BY_NUMBER, identify, require_teeth_of_one_size
+from .identify import BY_NUMBER, Identity, identify, require_teeth_of_one_size
 from .options import LEFT_OUT, Options
 from .sorting import find_gums, sort_meshes
 from .target import find_motions
@@ -56,8 +56,8 @@ def recognize_with(meshes: Mapping[str, Mesh], target: Mapping[str, Mesh] | None
     require_distinct(identity.numbers, {name: found.teeth[name] * mm for name in identity.numbers})
     names = {tooth: name for name, tooth in sorted(identity.numbers.items(), key=lambda item: item[1])}
     samples = {tooth: found.teeth[name] * mm for tooth, name in names.items()}
-    notes = [f"The meshes were read in {units.described(mm)}."] * (mm != 1) + list(identity.notes)
-    notes += _insisted(samples, {tooth for name, tooth in identity.numbers.items() if name in given})
+    notes = units.notes(found.girths, identity.numbers, mm) + list(identity.notes)
+    notes += _insisted(samples, identity, given)
 
     whole = {tooth: units.scaled(found.meshes[name], mm) for tooth, name in names.items()}
     teeth = {tooth: without_specks(mesh, names[tooth]) for tooth, mesh in whole.items()}
@@ -78,10 +78,14 @@ def recognize_with(meshes: Mapping[str, Mesh], target: Mapping[str, Mesh] | None
     return Recognized(case, {name: tooth for tooth, name in names.items()}, gums, strays)
 
 
-def _insisted(samples: Mapping[int, np.ndarray], given: set[int]) -> list[str]:
+def _insisted(samples: Mapping[int, np.ndarray], identity: Identity, given: Collection[str]) -> list[str]:
     """Refuses numbers that the geometry contradicts, unless the user gave them one by one: those become notes."""
     found = list(contradictions(samples))
-    if refused := [each.text for each in found if not given.issuperset(each.teeth)]:
+    own = {tooth for name, tooth in identity.numbers.items() if name in given}
+    refused = [each.text for each in found if not own.issuperset(each.teeth)]
+    if refused and identity.notation is None:
+        raise BadInput(f"The names give no tooth numbers, and the geometry leaves them in doubt. Give {BY_NUMBER}.")
+    if refused:
         raise BadInput(
             f"{'. '.join(refused)}. Correct the names, or give --notation none to number the teeth from their "
             f"geometry. {BY_NUMBER} corrects a number, or confirms it."

@@ -45,6 +45,8 @@ def by_surface(start: Mesh, end: Mesh, likely_rotation: np.ndarray) -> Registrat
 
 
 def _onto(moving: Mesh, fixed: Mesh, likely_rotation: np.ndarray) -> Registration:
+    from scipy.spatial import KDTree
+
     from cuspid.geometry.solid import Solid
 
     solid, points, around = Solid(fixed), sample(moving), sample(fixed)
@@ -71,13 +73,13 @@ def _onto(moving: Mesh, fixed: Mesh, likely_rotation: np.ndarray) -> Registratio
     # A crown lies at one end of a tooth with roots.
     length = np.ptp(around @ axes[:, 2]) - np.ptp(points @ own_axes[:, 2])
     centres = around.mean(0) + np.outer([0.5, -0.5] if length > 4 else [0], length * axes[:, 2])
-    near = np.argsort(np.linalg.norm(points[:, None] - points, axis=-1), axis=1)[:, :NEIGHBOURS]
+    near = KDTree(points).query(points, NEIGHBOURS)[1]
 
     found: list[Registration] = []
-    for rotations in (np.concatenate([likely_rotation[None], aligned]), all_turns()):
+    for rotations, finalists in ((likely_rotation[None], 1), (aligned, 1), (all_turns(), 3)):
         starts = np.concatenate([rigid.compose(rotations, centre - rotations @ points.mean(0)) for centre in centres])
         motions, gaps = refined(starts, points[:64], (4, 4, 3, 2, 2, 1, 1, 0.5))
-        best = np.argsort(abs(gaps).clip(max=0.5).mean(1))[:2]
+        best = np.argsort(abs(gaps).clip(max=0.5).mean(1))[:finalists]
         motions, gaps = refined(motions[best], points, (1, 0.5, 0.5, 0.3, 0.2, 0.15, 0.1, 0.1, 0.1))
         for motion, gap in zip(motions, gaps, strict=True):
             found.append(

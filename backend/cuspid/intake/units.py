@@ -22,6 +22,7 @@ TYPICAL_GIRTH_MM = 2.05
 WIDTH_PER_GIRTH = 3.6  # only to put sizes into words
 # Sizes are relative to the mean crowns. The range spans less than the 2.54 between centimetres and inches.
 LIKELY_SIZES = (0.6, 1.5)
+USUAL_SIZES = (0.7, 1.4)
 POSSIBLE_SIZES = (0.25, 4.0)
 GIRTHS_OF_TEETH_MM = (1.3, 3.4)
 
@@ -33,7 +34,7 @@ def girth(points: np.ndarray) -> float:
 
 def mm_per_unit(girths: Mapping[str, float], numbers: Mapping[str, int], stated: float | None) -> float:
     """The unit in which these meshes are the size of teeth: of their own teeth, where they have numbers."""
-    size = float(np.median([own / _usual_girth_mm(numbers.get(name)) for name, own in girths.items()]))
+    size = _relative_size(girths, numbers)
     typical = float(np.median(list(girths.values())))
     if stated is not None:
         if not POSSIBLE_SIZES[0] < size * stated < POSSIBLE_SIZES[1]:
@@ -58,8 +59,19 @@ def scaled(mesh: Mesh, mm: float) -> Mesh:
     return mesh if mm == 1 else Mesh(np.multiply(mesh.vertices, mm, dtype=float), mesh.faces)
 
 
+def notes(girths: Mapping[str, float], numbers: Mapping[str, int], mm: float) -> list[str]:
+    found = [f"The meshes were read in {described(mm)}."] if mm != 1 else []
+    if not USUAL_SIZES[0] < (size := mm * _relative_size(girths, numbers)) < USUAL_SIZES[1]:
+        found.append(f"The teeth are {size:.1f} times the usual size. If that is not so, give --units.")
+    return found
+
+
 def described(mm: float) -> str:
     return next((plural for own, plural in UNITS.values() if own == mm), f"units of {mm:g} mm")
+
+
+def _relative_size(girths: Mapping[str, float], numbers: Mapping[str, int]) -> float:
+    return float(np.median([own / _usual_girth_mm(numbers.get(name)) for name, own in girths.items()]))
 
 
 @cache

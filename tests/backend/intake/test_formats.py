@@ -41,6 +41,7 @@ def test_a_file_cut_short_is_refused_by_name(name, share, tmp_path):
         read_mesh(file)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # numpy, on the numbers that trimesh cannot read
 @pytest.mark.parametrize("name", WRITERS)
 def test_damage_gives_a_mesh_or_a_message(name, tmp_path):
     file = WRITERS[name](tmp_path / name)
@@ -83,6 +84,12 @@ def test_text_as_editors_save_it(name, edit, tmp_path):
     file = WRITERS[name](tmp_path / name)
     file.write_bytes(edit(file.read_text()).encode())
     np.testing.assert_allclose(corners(read_mesh(file)), corners(BALL), atol=1e-5)
+
+
+def test_ply_with_a_remark_in_another_encoding(tmp_path):
+    file = save(BALL, tmp_path / "11.ply")
+    file.write_bytes(file.read_bytes().replace(b"comment", "comment Müller".encode("cp1252")))
+    assert read_mesh(file).hash == BALL.hash
 
 
 def test_obj_with_quads_colours_texture_indices_negative_indices_and_decimal_commas(tmp_path):

@@ -86,6 +86,11 @@ def test_numbers_that_may_only_count_are_doubtful():
     assert not any(each.is_doubtful for each in readings([f"{index}.stl" for index in range(2, 16)]))
 
 
+def test_a_patients_name_is_not_taken_for_a_palmer_label():
+    truth = {f"{tooth}_Ula.stl": tooth for tooth in (45, 46, 47)}
+    assert [each.numbers for each in readings(truth)] == [truth]
+
+
 def test_gums_and_hardware():
     assert says_gum("Gingiva of lower jaw.obj") and not says_gum("with gum.obj: 11")
     assert says_hardware("Attachment_13.stl") and not says_hardware("13 with attachment.stl")

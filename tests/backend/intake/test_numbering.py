@@ -1,11 +1,12 @@
+import numpy as np
 import pytest
 
 from cuspid.intake import recognize
 from cuspid.intake.formats.polygons import joined
-from cuspid_shared import fdi
+from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.notation import label
-from tests.mean_mouth import ALL
+from tests.mean_mouth import ALL, random_motion
 
 from .patients import LOWER, UPPER, anonymous, corners, crown, named, patient, poses
 
@@ -25,6 +26,13 @@ def test_unnamed_teeth_are_numbered_from_geometry(teeth, form, drop_mm):
     found = recognize(meshes)
     assert found.numbers == numbers
     assert "numbered from their geometry" in found.case.notes[0]
+
+
+def test_jaws_side_by_side_as_on_a_printers_plate():
+    lying = random_motion(1)
+    turned_over = lying @ rigid.from_vector(np.array([75, 0, 0, 0, 0, np.pi])) @ rigid.inverse(lying)
+    meshes, numbers = anonymous({t: m.moved(turned_over) if t in LOWER else m for t, m in patient(1).items()})
+    assert recognize(meshes).numbers == numbers
 
 
 def test_an_arch_saved_as_one_mesh_is_split_into_its_teeth():

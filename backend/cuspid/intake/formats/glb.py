@@ -47,5 +47,5 @@ def read(path: Path) -> dict[str, Mesh]:
                 placed = part(np.array(mesh.vertices), np.array(mesh.faces)).moved(matrix)
                 objects.setdefault(str(name), []).append(placed)
     except Exception as error:  # trimesh raises whatever the damage leads to
-        raise ValueError(f"it is damaged: {error}") from error
+        raise ValueError("it is damaged, or its meshes lie in another file") from error
     return named((name, joined(pieces)) for name, pieces in objects.items())

@@ -11,8 +11,15 @@ import numpy as np
 
 from cuspid_shared.mesh import Mesh
 
+from ..limits import MOST_MESHES
 from .labels import split_by_vertex
 from .polygons import coordinates, fans, named, occurrences, part, text_of
+
+# Vertices and faces are matched a run of lines at a time.
+STATEMENTS = re.compile(
+    r"(?P<vertices>(?:\n[ \t]*v[ \t].*)++)|(?P<faces>(?:\n[ \t]*f[ \t].*)++)|\n[ \t]*(?P<kind>[og])\b(?P<name>.*)"
+)
+VALUES = re.compile(r"\n[ \t]*[vf]([^#\n]*)")
 
 
 def count_triangles(path: Path) -> int:
@@ -25,22 +32,21 @@ def read(path: Path) -> dict[str, Mesh]:
     polygons: list[str] = []
     points_before: list[int] = []  # by polygon: negative indices count back from there
     starts: dict[str, list[tuple[str, int]]] = {"o": [], "g": []}
-    for line in text.split("\n"):
-        keyword, *rest = line.partition("#")[0].split(None, 1) or [""]
-        if keyword == "v":
-            points.append("".join(rest))
-        elif keyword == "f":
-            polygons.append("".join(rest))
-            points_before.append(len(points))
-        elif keyword in starts:
-            starts[keyword].append((line.strip()[1:].strip(), len(polygons)))
+    for match in STATEMENTS.finditer("\n" + text):
+        if match["vertices"]:
+            points += VALUES.findall(match["vertices"])
+        elif match["faces"]:
+            polygons += (rows := VALUES.findall(match["faces"]))
+            points_before += [len(points)] * len(rows)
+        else:
+            starts[match["kind"]].append((match["name"].strip(), len(polygons)))
     if "\0" in text or not polygons:
         raise ValueError("it holds no faces, or is not UTF-8 text")
 
     vertices = coordinates(points)
-    rows = [row.split() for row in re.sub(r"/\S*", "", "\n".join(polygons)).split("\n")]
-    sizes = np.fromiter(map(len, rows), np.int64)
-    corners = np.fromiter((int(corner) for row in rows for corner in row), np.int64)
+    indices = re.sub(r"/\S*", "", "\n".join(polygons))
+    sizes = np.fromiter(map(len, map(str.split, indices.split("\n"))), np.int64)
+    corners = np.fromiter(map(int, indices.split()), np.int64)
     faces, polygon = fans(np.where(corners < 0, corners + np.repeat(points_before, sizes), corners - 1), sizes)
     whole = part(vertices, faces)
     # OBJ has no end mark. A file that stops in mid-line, with vertices still unused, was cut.
@@ -49,6 +55,8 @@ def read(path: Path) -> dict[str, Mesh]:
 
     if (labels := _labels_beside(path)) is not None:
         return split_by_vertex(vertices, faces, labels)
+    # More names than a case has meshes mark patches or single faces.
+    starts = {kind: found if len(found) <= 4 * MOST_MESHES else [] for kind, found in starts.items()}
     objects = _runs(starts["o"], polygon)
     if len(objects) < 2:
         groups: dict[str, list[np.ndarray]] = {}  # unlike an object, a group may be taken up again

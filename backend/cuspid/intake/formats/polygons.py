@@ -26,11 +26,11 @@ def occurrences(path: Path, word: bytes) -> int:
 
 def coordinates(rows: Sequence[str]) -> np.ndarray:
     """The first three numbers of each row, (N, 3). Some exporters write their locale's decimal comma."""
-    if not all(row.strip() for row in rows):
+    if not all(map(str.strip, rows)):
         raise ValueError("a vertex has no coordinates")
     if not rows:
         return np.empty((0, 3))
-    return np.loadtxt([row.replace(",", ".") for row in rows], usecols=(0, 1, 2), ndmin=2, comments=None)
+    return np.loadtxt("\n".join(rows).replace(",", ".").split("\n"), usecols=(0, 1, 2), ndmin=2, comments=None)
 
 
 def fans(corners: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -65,23 +65,14 @@ def _binary_count(path: Path) -> int | None:
 
 
 def _read_text(text: str) -> dict[str, Mesh]:
-    solids: list[tuple[str, list[str]]] = []
-    closed = True
-    for line in text.split("\n"):
-        keyword, *rest = line.split(None, 1) or [""]
-        keyword = keyword.lower()
-        if keyword == "solid":
-            solids.append(("".join(rest).strip(), []))
-            closed = False
-        elif keyword == "endsolid":
-            closed = True
-        elif keyword == "vertex":
-            if closed:
-                raise ValueError("a vertex stands outside 'solid' and 'endsolid'")
-            solids[-1][1].append("".join(rest))
-    if not closed or not solids or any(len(rows) % 3 for _, rows in solids):
-        raise ValueError("it is cut short, or a facet does not have three vertices")
-    return named((name, _loose(coordinates(rows))) for name, rows in solids)
+    before, *pieces = re.split(r"\n[ \t]*+(?i:(end)?[ \t]*solid)(.*)", "\n" + text)
+    ends, titles, bodies = pieces[::3], pieces[1::3], pieces[2::3]
+    if not ends or [bool(end) for end in ends] != [False, True] * (len(ends) // 2):
+        raise ValueError("it is cut short: each 'solid' needs its 'endsolid'")
+    solids = [re.findall(r"vertex(.*)", body.lower()) for body in bodies[::2]]
+    if any(len(rows) % 3 for rows in solids) or "vertex" in "".join([before, *bodies[1::2]]).lower():
+        raise ValueError("a facet does not have three vertices, or stands outside every 'solid'")
+    return named((title.strip(), _loose(coordinates(rows))) for title, rows in zip(titles[::2], solids, strict=True))
 
 
 def _loose(corners: np.ndarray) -> Mesh:
