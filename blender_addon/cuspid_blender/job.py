@@ -15,6 +15,7 @@ from . import backend
 from .scene import records
 
 SLICE_S = 0.02  # of work between two redraws
+TURN_EVERY_S = 0.01
 REDRAW_S = 0.15  # for the progress bar's sake
 
 # Called before an undo, a redo or the opening of a file.
@@ -97,7 +98,7 @@ class Job(Action):
             finally:
                 self.cancel(context)
             return outcome
-        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        self._timer = context.window_manager.event_timer_add(TURN_EVERY_S, window=context.window)
         context.window_manager.modal_handler_add(self)
         redraw()
         return {"RUNNING_MODAL"}

@@ -34,7 +34,7 @@ class Live:
         deadline = time.perf_counter() + self._wait_s
         while time.perf_counter() < deadline and self._advance():
             time.sleep(0.0005)
-        if (self._running or self._next) and not bpy.app.timers.is_registered(self._timer):
+        if self._is_busy() and not bpy.app.timers.is_registered(self._timer):
             bpy.app.timers.register(self._timer)
 
     def stop(self) -> None:
@@ -43,6 +43,9 @@ class Live:
         if self._running:
             self._running.close()
         self._running = self._next = None
+
+    def _is_busy(self) -> bool:
+        return bool(self._running or self._next)
 
     def _advance(self) -> float | None:
         """Works until it has to wait; gives the time until the next turn, or None when all is done."""

@@ -90,7 +90,7 @@ class Call:
             raise messages.malformed(f"{method}: {error}") from error
         self._progress(0.0, "Working")
         result = handler(self._progress, **arguments)
-        if inspect.isgenerator(result):
+        if isinstance(result, Generator):
             result = self._stream(result)
         return list(packets.parts("result", self.request_id, messages.encode(result)))
 

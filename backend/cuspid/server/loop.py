@@ -56,7 +56,7 @@ class Server:
         port = keys.port if port is None else port
         try:
             self._socket.bind(f"tcp://{socket.gethostbyname(host)}:{port}")
-            bound = int(self._socket.last_endpoint.rpartition(b":")[2])
+            bound = int(self._socket.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
             self.connection = keys.publish(connection_file, socket.gethostname() if host == "0.0.0.0" else host, bound)
         except (zmq.ZMQError, OSError) as error:
             raise BadInput(
@@ -77,7 +77,7 @@ class Server:
         poller.register(self._bell.fileno(), zmq.POLLIN)
         next_tick = 0.0
         while True:
-            ready = dict(poller.poll(1000 * (_TICK_S if self._calls else packets.HEARTBEAT_S)))
+            ready = dict(poller.poll(round(1000 * (_TICK_S if self._calls else packets.HEARTBEAT_S))))
             if self._bell.fileno() in ready:
                 self._bell.recv(4096)
             while not self._outbox.empty():

@@ -5,8 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-
-import numpy as np
+from typing import Any
 
 from cuspid_shared.errors import BadInput
 from cuspid_shared.wire.messages import Upload
@@ -16,8 +15,8 @@ _lock = threading.Lock()
 
 
 @contextmanager
-def unpacked(files: Mapping[str, np.ndarray | bytes], only: str, called: str) -> Iterator[Path]:
-    """A temporary folder of these files, or the `only` one in it. Messages name it as the user knows it, `called`."""
+def unpacked(files: Mapping[str, Any], only: str, called: str) -> Iterator[Path]:
+    """A temporary folder of these files' bytes, or the `only` file in it. In messages it is `called` so."""
     for name in (*files, only):
         # Windows' rules are the stricter: they know both separators, and drives.
         if (path := PureWindowsPath(name)).anchor or ".." in path.parts or len(path.parts) > 2:

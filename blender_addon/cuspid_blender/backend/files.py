@@ -32,7 +32,7 @@ def folder_contents(blender_path: str) -> Steps[dict[str, Any]]:
             path.stat()
             folder, only, found = path.parent, path.name, [f for f in path.parent.iterdir() if f.stem == path.stem]
     files = {_text(file.relative_to(folder).as_posix()): file for file in found}
-    where = {"path": _text(str(folder)), "only": _text(only)}
+    where: dict[str, Any] = {"path": _text(str(folder)), "only": _text(only)}
     wanted = yield from request("intake.wanted_files", names=list(files), **where)
     contents = {}
     with _reading(path):

@@ -48,7 +48,11 @@ class Planning(Job):
             count=count,
         )
         plans = yield from with_pontics(scene, plans, teeth, list(objects.crowns(scene)))
-        yield 1.0, "Writing the keyframes"
+        plans = [_keeping_choices(plan, treatment.stored_plan(scene)) for plan in plans]
+        for plan in plans:
+            yield 1.0, "Writing the keyframes"
+            treatment.text_of(plan)
+        yield None
 
         require_unchanged(scene, teeth)
         if automatic:
@@ -56,7 +60,7 @@ class Planning(Job):
         edits.set_frames(scene, plans[0].frames)
         for crown in objects.crowns(scene).values():
             CrownRecord(crown).unseated = False
-        treatment.replace_plans(scene, [_keeping_choices(plan, treatment.stored_plan(scene)) for plan in plans])
+        treatment.replace_plans(scene, plans)
         if faults := plans[0].check.get("faults"):
             self.report({"WARNING"}, f"This plan is not valid: {first_few(faults)}.")
         elif len(plans) < count:
@@ -69,7 +73,7 @@ def _keeping_choices(plan: Plan, earlier: Plan | None) -> Plan:
     """An attachment that was accepted stays so while the same one is suggested."""
     accepted = {(it["tooth"], it["kind"]) for it in (earlier.attachments if earlier else ()) if it["accepted"]}
     marked = [it | {"accepted": (it["tooth"], it["kind"]) in accepted} for it in plan.attachments]
-    return replace(plan, attachments=marked)
+    return plan if marked == plan.attachments else replace(plan, attachments=marked)
 
 
 def _play(context: bpy.types.Context) -> None:

@@ -129,7 +129,8 @@ class CUSPID_OT_crown_like(Job):
         _take(scene, obj, answer)
 
 
-def _example(context: bpy.types.Context) -> bpy.types.Object | None:
+def _example(context: bpy.types.Context) -> Any:
+    """The object to take the shape from, or None."""
     crown = context.active_object
     others = [obj for obj in context.selected_objects if obj != crown and obj.type == "MESH"]
     return crown.cuspid_shape.other or (others[0] if len(others) == 1 else None)

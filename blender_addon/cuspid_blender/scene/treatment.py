@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import bpy
 import numpy as np
@@ -18,6 +19,7 @@ from .records import CaseRecord, ToothRecord
 
 # Called with the scene when its plan is replaced or dropped, for what was built on the earlier one.
 on_plan_replaced: list[Callable[[bpy.types.Scene], None]] = []
+_texts: WeakKeyDictionary[Plan, str] = WeakKeyDictionary()
 
 
 def stored_plans(scene: bpy.types.Scene) -> list[Plan]:
@@ -30,9 +32,17 @@ def stored_plan(scene: bpy.types.Scene) -> Plan | None:
     return _parsed(texts[case.chosen]) if (texts := case.plans) else None
 
 
+def text_of(plan: Plan) -> str:
+    """A long plan takes a while, so a job asks for this in a turn of its own before it stores the plan."""
+    if plan not in _texts:
+        _texts[plan] = json.dumps(plan.to_dict())
+    return _texts[plan]
+
+
 def store(scene: bpy.types.Scene, plans: list[Plan], chosen: int = 0) -> None:
     case = CaseRecord(scene)
-    case.plans, case.chosen = [json.dumps(plan.to_dict()) for plan in plans] or None, chosen
+    case.plans, case.chosen = [text_of(plan) for plan in plans] or None, chosen
+    stored_plans(scene)  # while these objects are alive, so that the panel need not parse their text
 
 
 def replace_plans(scene: bpy.types.Scene, plans: list[Plan], chosen: int = 0) -> None:
@@ -98,4 +108,7 @@ def _mark_stages(scene: bpy.types.Scene, count: int) -> None:
 
 @lru_cache(maxsize=16)
 def _parsed(text: str) -> Plan:
-    return Plan.from_dict(json.loads(text))
+    known = (plan for plan, own in _texts.items() if own == text)
+    plan = next(known, None) or Plan.from_dict(json.loads(text))
+    _texts[plan] = text
+    return plan

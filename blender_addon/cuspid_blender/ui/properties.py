@@ -150,7 +150,9 @@ def typed(value: float) -> float:
 
 
 def _options(kind: type[Options], group: bpy.types.PropertyGroup, **special: Any) -> Options:
-    plain = {field.name: typed(getattr(group, field.name)) for field in fields(kind) if field.name not in special}
+    plain: dict[str, Any] = {
+        field.name: typed(getattr(group, field.name)) for field in fields(kind) if field.name not in special
+    }
     return kind(**plain, **special)
 
 

@@ -3,6 +3,7 @@
 import bpy
 
 from cuspid_shared import analysis, fdi
+from cuspid_shared.plan import Plan
 
 from ..operators.teeth import total_movement
 from ..scene import objects, treatment
@@ -16,7 +17,7 @@ class CUSPID_PT_movements(ClosedPanel):
 
     def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         scene = context.scene
-        rows = [("", "Mes", "Buc", "Ext", "Tor", "Tip", "Rot")]
+        rows: list[tuple[str, ...]] = [("", "Mes", "Buc", "Ext", "Tor", "Tip", "Rot")]
         teeth = {obj[NUMBER]: obj for obj in objects.tooth_objects(scene) if obj[NUMBER] in fdi.PERMANENT + fdi.MILK}
         for tooth in (tooth for arch in fdi.ARCHES for tooth in fdi.along_arch(teeth, arch)):
             if (amounts := total_movement(scene, teeth[tooth])) is not None:
@@ -31,13 +32,19 @@ class PlanPanel(ClosedPanel):
     def poll(cls, context: bpy.types.Context) -> bool:
         return treatment.stored_plan(context.scene) is not None
 
+    def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
+        if plan := treatment.stored_plan(context.scene):
+            self.describe(layout, context.scene, plan)
+
+    def describe(self, layout: bpy.types.UILayout, scene: bpy.types.Scene, plan: Plan) -> None:
+        raise NotImplementedError
+
 
 class CUSPID_PT_analysis(PlanPanel):
     bl_label = "Analysis"
     bl_order = 22
 
-    def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-        plan = treatment.stored_plan(context.scene)
+    def describe(self, layout: bpy.types.UILayout, scene: bpy.types.Scene, plan: Plan) -> None:
         rows = analysis.table(plan.analysis.get("before", {}), plan.analysis.get("after", {}))
         table(layout, [("", "Before", "After"), *rows], 0.5)
 
@@ -46,8 +53,7 @@ class CUSPID_PT_ipr(PlanPanel):
     bl_label = "IPR and Attachments"
     bl_order = 23
 
-    def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-        scene, plan = context.scene, treatment.stored_plan(context.scene)
+    def describe(self, layout: bpy.types.UILayout, scene: bpy.types.Scene, plan: Plan) -> None:
         rows = [
             (
                 "–".join(tooth_label(scene, tooth) for tooth in contact["teeth"]),

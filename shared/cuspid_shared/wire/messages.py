@@ -68,8 +68,13 @@ def encode(value: Any, in_full: Callable[[Hashed], bool] = lambda item: True) ->
                 return {_TAG: "mesh", "vertices": item.vertices, "faces": item.faces}
             case Upload():
                 return {_TAG: "upload", "content": item.content}
-            case Plan() | Settings():
-                return {_TAG: type(item).__name__.lower(), "fields": item.to_dict()}
+            case Plan():
+                fields = item.to_dict()
+                for tooth, poses in item.poses.items():  # far quicker to read as arrays than as lists
+                    fields["teeth"][str(tooth)]["poses"] = poses
+                return {_TAG: "plan", "fields": fields}
+            case Settings():
+                return {_TAG: "settings", "fields": item.to_dict()}
         raise TypeError(f"a {type(item).__name__} cannot be sent")
 
     header = msgpack.packb(value, default=plain)
