@@ -65,8 +65,8 @@ def _actors(plan: Plan, jaw: Jaw, gum: Gum) -> list[Actor]:
 
 def _without_root(piece: Piece) -> Mesh:
     """A root would stick out of the gum's base, so it is drawn into a stump."""
-    vertices, limit = piece.mesh.vertices.copy(), deepest_crown_mm(piece.tooth)
+    vertices, limit = piece.seen.vertices.copy(), deepest_crown_mm(piece.tooth)
     root = vertices[:, 2] < limit
     past = limit - vertices[root, 2:]
     vertices[root] = np.hstack([vertices[root, :2] / (1 + past), limit - np.tanh(past)])
-    return Mesh(vertices, piece.mesh.faces)
+    return Mesh(vertices, piece.seen.faces)

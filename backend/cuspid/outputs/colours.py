@@ -18,10 +18,10 @@ MUCOSA, ATTACHED_GUM, MARGIN = (0.50, 0.12, 0.14), (0.72, 0.27, 0.27), (0.72, 0.
 
 def enamel_colours(piece: Piece) -> np.ndarray:
     """Warm at the neck, paler toward the biting edge, and darker in the fissures and between the teeth: (V, 3)."""
-    heights = piece.mesh.vertices[:, 2]
+    heights = piece.seen.vertices[:, 2]
     colours = _ramp(heights / heights.max(), (-1.0, 0.1, 1.0), (NECK, BODY, EDGE))
-    mesial, _, biting = normals_of(piece.mesh).T
-    depth = (_hollowness(piece.mesh).clip(0, 0.8) * biting.clip(min=0) + 0.4 * mesial**4)[:, None]
+    mesial, _, biting = normals_of(piece.seen).T
+    depth = (_hollowness(piece.seen).clip(0, 0.8) * biting.clip(min=0) + 0.4 * mesial**4)[:, None]
     return colours * (1 - depth + depth * FISSURE)
 
 

@@ -13,7 +13,7 @@ from cuspid_shared.plan import Plan
 from cuspid_shared.pontic import pontics_of
 
 from .attachments import accepted_blocks
-from .whole import whole_tooth
+from .whole import smoothed, whole_tooth
 
 # On the bench a jaw stands with its teeth toward +z and its front toward -y.
 BENCH_IN_JAW = {
@@ -33,6 +33,11 @@ class Piece:
     present: np.ndarray  # (stages + 1,)
     attachments: tuple[Mesh, ...] = ()
     is_pontic: bool = False
+    smooth: Mesh | None = None  # for pictures of an open crown, whose ragged rim would look like decay
+
+    @property
+    def seen(self) -> Mesh:
+        return self.smooth or self.mesh
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,20 +48,22 @@ class Jaw:
     scanned_gum: Mesh | None
 
 
-def jaws_of(case: Case, plan: Plan, teeth: dict[int, Tooth]) -> list[Jaw]:
-    """The jaws that have teeth, upper first."""
+def jaws_of(case: Case, plan: Plan, teeth: dict[int, Tooth], in_bite: bool) -> list[Jaw]:
+    """The jaws that have teeth, upper first. Those that lie in their bite get parallel bases."""
     blocks = accepted_blocks(plan)
     pieces = [Piece(p.tooth, p.mesh, p.matrices, p.visible, is_pontic=True) for p in pontics_of(plan)]
     for number, frame in plan.frames.items():
         to_frame = rigid.inverse(frame)
         mesh = whole_tooth(teeth[number]).moved(to_frame)
         attachments = tuple(block.moved(to_frame) for tooth, block in blocks if tooth == number)
-        pieces.append(Piece(number, mesh, plan.poses[number] @ frame, plan.present(number), attachments))
+        completed, path = teeth[number].completed, plan.poses[number] @ frame
+        smooth = smoothed(completed).moved(to_frame) if completed else None
+        pieces.append(Piece(number, mesh, path, plan.present(number), attachments, smooth=smooth))
     return [
         Jaw(
             arch,
             sorted((piece for piece in pieces if fdi.arch_of(piece.tooth) == arch), key=lambda piece: piece.tooth),
-            jaw_frame({tooth: plan.frames[tooth] for tooth in own}) @ BENCH_IN_JAW[arch],
+            jaw_frame({tooth: plan.frames[tooth] for tooth in (plan.frames if in_bite else own)}) @ BENCH_IN_JAW[arch],
             case.gums.get(arch),
         )
         for arch in fdi.ARCHES

@@ -79,7 +79,7 @@ def _before_and_after(cast: Cast, view: View, width: int) -> list[tuple[str, str
     size = width, round(width * shape)
     shots = []
     for moment, stage in (("before", 0), ("after", cast["plan"].stages)):
-        seen = [actor for actor in view.actors(cast) if actor["visible"][stage]]
+        seen = [actor for actor in cast["actors"] if view.shows(actor, before=not stage) and actor["visible"][stage]]
         parts = [(mesh_at(cast, actor, stage, camera), actor["colours"]) for actor in seen]
         picture(parts, centre, max(span[0], span[1] / shape), size).save(jpeg := io.BytesIO(), "JPEG", quality=90)
         shots.append(

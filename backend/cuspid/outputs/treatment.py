@@ -26,8 +26,8 @@ class Treatment:
             raise BadInput(f"The plan was made for other meshes of {fdi.listed(others)}. Plan these teeth again.")
         progress(0.0, "Checking the plan")
         self.teeth = prepare({tooth: case.teeth[tooth] for tooth in plan.meshes})
-        self.jaws = jaws_of(case, plan, self.teeth)
-        in_bite = len(self.jaws) == 2 and jaw_relation(self.teeth).in_bite
+        in_bite = len(set(map(fdi.arch_of, self.teeth))) == 2 and jaw_relation(self.teeth).in_bite
+        self.jaws = jaws_of(case, plan, self.teeth, in_bite)
         check = check_plan(plan, self.teeth) | {"bite_checked": in_bite}
         self.plan = replace(plan, check=check, valid=plan.valid and not check["faults"])
 

@@ -28,6 +28,10 @@ def whole_tooth(tooth: Tooth) -> Mesh:
     return mesh_of(solid_of(capped) + solid_of(_sunk(filling, own)))
 
 
+def smoothed(completed: Solid) -> Mesh:
+    return Mesh(*igl.loop(completed.vertices, completed.faces.astype(np.int64)))
+
+
 def _sunk(filling: Mesh, scan: Mesh) -> Mesh:
     """The completed crown is a resampling, so it is sunk out of sight wherever the scan has a surface."""
     seen = igl.point_mesh_squared_distance(filling.vertices, scan.vertices, scan.faces)[0] < ON_SCAN_MM**2

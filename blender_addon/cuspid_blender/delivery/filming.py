@@ -17,6 +17,7 @@ from .studio import Framing
 
 HOLDS_S = (1.0, 2.0)
 RENDERING_SHARE = 0.9
+DRAFT_TRIANGLES = 6000  # a tooth
 
 
 class Filming:
@@ -28,6 +29,8 @@ class Filming:
         self.scene, self.objects, self.cast, self.options, self.folder = scene, objects, cast, options, folder
         self.tiles = tiles_of(options.view, cast)
         self._engine_works = scene.render.engine == "CYCLES"
+        if scene.render.engine == "BLENDER_WORKBENCH":
+            _lighten([obj for obj in objects if not obj.data.shape_keys])
 
     def write_video(self, file: Path, progress: Progress) -> None:
         stages = self.cast["plan"].stages
@@ -67,7 +70,7 @@ class Filming:
             # Keyframes own `hide_render`; an object outside the scene's collections is not rendered either.
             for collection in obj.users_collection:
                 collection.objects.unlink(obj)
-            if actor["arch"] in tile.view.arches:
+            if tile.view.shows(actor, before=tile.frozen):
                 self.scene.collection.objects.link(obj)
 
         pictures = [self.folder / f"{index}-{moment:.4f}.png" for moment in moments]
@@ -82,3 +85,18 @@ class Filming:
             bpy.ops.render.render(write_still=True)
             self._engine_works = True
         return pictures
+
+
+def _lighten(teeth: list[bpy.types.Object]) -> None:
+    """Workbench's time goes with the number of triangles, so dense teeth are decimated once."""
+    dense = [obj for obj in teeth if len(obj.data.polygons) > 1.5 * DRAFT_TRIANGLES]
+    # Stand-ins, because an object that is hidden at this frame would not be evaluated.
+    copies = [bpy.data.objects.new("Lighter", obj.data) for obj in dense]
+    for copy in copies:
+        copy.modifiers.new("Decimate", "DECIMATE").ratio = DRAFT_TRIANGLES / len(copy.data.polygons)
+        bpy.context.scene.collection.objects.link(copy)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    lighter = [bpy.data.meshes.new_from_object(copy.evaluated_get(depsgraph)) for copy in copies]
+    bpy.data.batch_remove(copies)
+    for obj, data in zip(dense, lighter, strict=True):
+        obj.data = data

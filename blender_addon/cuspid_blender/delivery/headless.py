@@ -11,10 +11,11 @@ import numpy as np
 
 from cuspid_shared.delivery.cast import Cast
 from cuspid_shared.delivery.options import VideoOptions
+from cuspid_shared.mesh import Mesh
 from cuspid_shared.progress import Progress, part_of
 from cuspid_shared.wire import messages
 
-from ..scene import keyframes, transforms
+from ..scene import keyframes, records, transforms
 from . import studio
 from .filming import Filming
 from .layouts import tiles_of
@@ -91,4 +92,15 @@ def _write_blend(scene: bpy.types.Scene, cast: Cast, options: VideoOptions, file
             space.overlay.show_floor = space.overlay.show_extras = space.overlay.show_relationship_lines = False
             space.region_3d.view_location, space.region_3d.view_distance = (0, 0, -3), 130.0
             space.region_3d.view_rotation = scene.camera.matrix_basis.to_quaternion()
+    _disown_stand_ins(scene, cast)
     bpy.ops.wm.save_as_mainfile(filepath=str(file), compress=True)
+
+
+def _disown_stand_ins(scene: bpy.types.Scene, cast: Cast) -> None:
+    """Smoothed or rootless teeth are for looking at. Were they planned and printed, the aligners would not fit."""
+    shown = {Mesh(actor["vertices"], actor["faces"]).hash for actor in cast["actors"] if actor["role"] == "tooth"}
+    if shown != set(cast["plan"].meshes.values()):
+        for holder in (scene, *scene.objects):
+            for key in (records.CASE, records.NUMBER, records.TOOTH, records.CROWN):
+                holder.pop(key, None)
+            holder["cuspid_picture"] = True  # so that Plan does not take it for a tooth of the user's

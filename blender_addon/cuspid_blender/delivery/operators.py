@@ -17,6 +17,7 @@ from ..job import Action, Job
 from ..operators.planning import no_plan
 from ..scene import treatment
 from ..scene.reading import read_planned_case
+from ..ui.layout import fields
 from . import gums
 from .panel import options_of
 
@@ -50,6 +51,10 @@ class CUSPID_OT_render_video(Job):
         self.filepath = str(Path(self.filepath or "treatment").with_suffix(context.scene.cuspid_video.suffix))
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        fields(self.layout, context.scene.cuspid_video, ("view", "preset", "height", "seconds", "patient"))
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         file, options = _path(self.filepath, "file"), options_of(context.scene)

@@ -30,7 +30,7 @@ AMBIENT = 0.22
 
 
 def build_scene(cast: Cast) -> tuple[bpy.types.Scene, list[bpy.types.Object]]:
-    """The scene, which the add-on can go on planning in, and an object for each actor."""
+    """The scene, and an object for each actor."""
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene, plan = bpy.context.scene, cast["plan"]
     objects.begin_case(scene, plan.mm_per_input_unit)
@@ -92,12 +92,17 @@ def set_look(scene: bpy.types.Scene, options: VideoOptions, opengl: bool) -> Non
         scene.display.shading.color_type, scene.display.shading.show_backface_culling = "VERTEX", True
         _light_workbench()
         return
+    import _cycles
+
     render.engine, render.use_persistent_data = "CYCLES", True
     scene.view_settings.view_transform = "Khronos PBR Neutral"
     cycles = scene.cycles
     cycles.device, cycles.filter_width = _cycles_device(), 1.2
     cycles.samples, cycles.max_bounces = (2, 2) if draft else (64, 6) if cycles.device == "GPU" else (10, 4)
-    cycles.use_denoising, cycles.denoising_prefilter = True, "NONE" if draft else "FAST"
+    cycles.use_denoising = _cycles.with_openimagedenoise
+    if not cycles.use_denoising:  # as in Debian's Blender
+        cycles.samples *= 8
+    cycles.denoising_prefilter = "NONE" if draft else "FAST"
     cycles.denoising_quality = "FAST" if draft else "BALANCED"
     cycles.use_light_tree = cycles.caustics_reflective = False
 

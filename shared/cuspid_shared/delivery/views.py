@@ -21,8 +21,12 @@ class View:
         around, above = rigid.rotation_of(np.radians([(0, self.around_deg, 0), (-self.above_deg, 0, 0)]))
         return cast["jaw"] @ rigid.compose(around @ above, np.zeros(3))
 
+    def shows(self, actor: Actor, before: bool = False) -> bool:
+        """A picture of the mouth `before` treatment has no pontic."""
+        return actor["arch"] in self.arches and not (before and actor["role"] == "pontic")
+
     def actors(self, cast: Cast) -> list[Actor]:
-        return [actor for actor in cast["actors"] if actor["arch"] in self.arches]
+        return [actor for actor in cast["actors"] if self.shows(actor)]
 
     def outline(self, cast: Cast) -> np.ndarray:
         """Points (N, 3) in the camera's axes that span all that this view shows, from the first stage to the last."""

@@ -1,5 +1,6 @@
 import json
 import struct
+import subprocess
 import sys
 from dataclasses import replace
 from importlib.util import find_spec
@@ -119,3 +120,20 @@ def test_what_cannot_be_rendered_is_named(case, plan, tmp_path):
 def test_bad_options_are_refused(bad):
     with pytest.raises(BadInput):
         VideoOptions(**bad)
+
+
+COUNT_TEETH = """
+import bpy, os, sys
+bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
+teeth = [obj for obj in bpy.data.objects if obj.name.startswith("Tooth")]
+print(len(teeth), sum("cuspid_fdi" in obj for obj in teeth), flush=True)
+os._exit(0)
+"""
+
+
+@needs_bpy
+def test_smoothed_teeth_in_a_studio_scene_are_not_offered_for_planning(tmp_path):
+    case = mouth(UPPER_FRONT, scanned=True)
+    render(case, cuspid.plan(case, method="optimize"), tmp_path / "a.blend")
+    counted = subprocess.run([sys.executable, "-c", COUNT_TEETH, tmp_path / "a.blend"], capture_output=True, text=True)
+    assert counted.stdout.split()[-2:] == ["6", "0"], counted.stderr

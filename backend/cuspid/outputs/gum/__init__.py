@@ -103,7 +103,9 @@ def _ridge(rays: Rays, feet: np.ndarray, half_widths: np.ndarray, fullness: np.n
 
 def _softened(rays: Rays, lengths: np.ndarray, crest: np.ndarray) -> np.ndarray:
     """Barely smoothed at the margins, and much more well under the ridge's `crest` (columns, 1)."""
-    fine, coarse = (gaussian_filter(lengths, blur, mode=EDGES) for blur in ((0.7, 0.5), (3.0, 1.6)))
+    fine = gaussian_filter(lengths, (0.7, 0.5), mode=EDGES)
+    level = rays.level.clip(min=0.5)  # a wall has one width, but a length that grows as the rays rise
+    coarse = gaussian_filter(lengths * level, (3.0, 1.6), mode=EDGES) / level
     share = 0.5 + 0.5 * np.tanh((crest - rays.points(fine)[..., 2] - 2.2) / 1.2)
     return fine + share * (coarse - fine)
 

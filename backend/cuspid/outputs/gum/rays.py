@@ -27,6 +27,11 @@ class Rays:
     directions: np.ndarray  # (columns, rows, 3)
     reach: np.ndarray  # (columns, rows), the length at which a ray would meet another
 
+    @property
+    def level(self) -> np.ndarray:
+        """The horizontal part (columns, rows) of each direction."""
+        return np.linalg.norm(self.directions[..., :2], axis=-1)
+
     def points(self, lengths: np.ndarray) -> np.ndarray:
         return self.origins + self.directions * lengths[..., None]
 

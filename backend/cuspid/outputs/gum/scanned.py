@@ -45,12 +45,12 @@ class Relief:
 
 def _walled(rays: Rays, lengths: np.ndarray, heights: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """The scan's lengths, with a smooth wall from its ragged edge straight down to the base."""
-    level = np.linalg.norm(rays.directions[..., :2], axis=-1).clip(min=0.1)
+    level = rays.level.clip(min=0.1)
     widths = (lengths + heights) * level
     under = ~np.logical_or.accumulate(seen, axis=1) & seen.any(axis=1, keepdims=True) & (level > 0.4)
-    walled = _filled(widths, minimum_filter(~under, (5, 3), mode=EDGES), widths) / level
-    near_edge = (3 * gaussian_filter(under.astype(float), (3, 1), mode=EDGES)).clip(max=1)
-    return walled + near_edge * (gaussian_filter(walled, (4, 1), mode=EDGES) - walled)
+    walled = _filled(widths, minimum_filter(~under, (5, 3), mode=EDGES), widths)
+    near_edge = (5 * gaussian_filter(under.astype(float), (3, 1.5), mode=EDGES)).clip(max=1)
+    return (walled + near_edge * (gaussian_filter(walled, (4, 1.6), mode=EDGES) - walled)) / level
 
 
 def _filled(values: np.ndarray, known: np.ndarray, guess: np.ndarray) -> np.ndarray:
