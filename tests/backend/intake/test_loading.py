@@ -97,7 +97,7 @@ def test_strays_are_left_out_and_notes_name_no_file():
     centre = TEETH[13].vertices.mean(0)
     strays = {
         "Smith attachment 13.stl": box(centre + 4, 2.5),
-        "Smith marker.stl": box(centre + 25, 8),
+        "Smith marker.stl": box(joined(TEETH.values()).vertices.mean(0), 8),
         "Smith whole scan.stl": joined([*TEETH.values(), GUM]),
     }
     found = recognize(named(TEETH) | strays)
