@@ -5,6 +5,7 @@ benchmark_outputs.py speed CASE        the commands on a 30-stage plan, as ratio
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -41,6 +42,10 @@ os._exit(0)
 """
 
 
+def clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), os.times().children_user + os.times().children_system])
+
+
 def load(folder: Path) -> Case:
     paired = (folder / "initial").is_dir()
     return cuspid.load_case(folder / "initial", folder / "target") if paired else cuspid.load_case(folder)
@@ -57,7 +62,7 @@ def models(cases: list[Path]) -> None:
     for folder in cases:
         case, rng = load(folder), np.random.default_rng(0)
         plan = cuspid.plan(case)
-        treatment, sound, worst_mm, buried = Treatment(case, plan), [], 0.0, []
+        treatment, sound, worst_mm, buried = Treatment(case, plan), [], 0.0, 0.0
         with tempfile.TemporaryDirectory() as out:
             export(case, plan, out)
             placements = json.loads(Path(out, "models.json").read_text())["case_to_model"]
@@ -82,8 +87,8 @@ def models(cases: list[Path]) -> None:
                     under = winding(Mesh(gum.vertices[stage], gum.faces).moved(gum.bench), points) > 0.5
                     exposed = rigid.move(np.array(placements[jaw.arch]), points[~under])
                     squared = igl.point_mesh_squared_distance(exposed, np.array(model.vertices), model.faces)[0]
-                    worst_mm, buried = max(worst_mm, np.sqrt(squared.max())), [*buried, under.mean()]
-        print(f"{folder.name:20} {len(sound):6} {sum(sound):6} {worst_mm:19.4f} {max(buried):14.2%}", flush=True)
+                    worst_mm, buried = max(worst_mm, np.sqrt(squared.max())), max(buried, under.mean())
+        print(f"{folder.name:20} {len(sound):6} {sum(sound):6} {worst_mm:19.4f} {buried:14.2%}", flush=True)
 
 
 @app.command()
@@ -97,18 +102,19 @@ def speed(folder: Path) -> None:
         y_s = yardstick_s()
         print(f"Y = {y_s:.2f} s")
 
-        def run(command: str, target: str) -> float:
-            start = time.perf_counter()
-            arguments = [command, folder / "initial", out, "-o", out / target]
+        def run(command: str, target: str) -> np.ndarray:
+            """Wall and processor seconds."""
+            start = clocks()
+            arguments = map(str, [command, folder / "initial", out, "-o", out / target])
             subprocess.run([sys.executable, "-m", "cuspid", *arguments], check=True, stdout=subprocess.DEVNULL)
-            return time.perf_counter() - start
+            return clocks() - start
 
         run("render", "scene.blend")
-        for title, seconds, goal in (
+        for title, (seconds, busy_s), goal in (
             ("export", run("export", "models"), 30),
             ("draft 720p video", run("render", "video.mp4"), 50),
         ):
-            print(f"{title}: {seconds:.1f} s = {seconds / y_s:.1f} Y (goal {goal} Y)")
+            print(f"{title}: {seconds:.1f} s = {seconds / y_s:.1f} Y (goal {goal} Y), {busy_s:.0f} s of processor time")
         subprocess.run([sys.executable, "-c", PLAYBACK, out / "scene.blend"], check=True)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cuspid.case import Case
 from cuspid.intake import write_stl
-from cuspid_shared.delivery.folders import MODEL_NAMES, replacing
+from cuspid_shared.delivery.folders import MODELS_INDEX, replacing_export
 from cuspid_shared.errors import NoValidPlan, first_few
 from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress, part_of, silent
@@ -25,7 +25,7 @@ def export(
 ) -> list[Path]:
     """Write the stage models, the report and its tables, all of them or none. `name` is the patient's, if any."""
     treatment = valid_treatment(case, plan, progress)
-    with replacing(folder, MODEL_NAMES) as scratch:
+    with replacing_export(folder) as scratch:
         return [Path(folder, file.name) for file in written_files(treatment, scratch, name, progress)]
 
 
@@ -60,5 +60,5 @@ def written_files(treatment: Treatment, folder: Path, name: str, progress: Progr
         if any(piece.attachments for piece in jaw.pieces):
             write_stl(models.template(), file := folder / f"template_{jaw.arch}.stl")
             yield file
-    (folder / "models.json").write_text(json.dumps({"format": 1, "code": case_code(plan), "case_to_model": placements}))
-    yield folder / "models.json"
+    (folder / MODELS_INDEX).write_text(json.dumps({"format": 1, "code": case_code(plan), "case_to_model": placements}))
+    yield folder / MODELS_INDEX

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, StringProperty
 
-from cuspid_shared.delivery.folders import MODEL_NAMES, replacing
+from cuspid_shared.delivery.folders import replacing_export
 from cuspid_shared.delivery.launch import rendering, require_renderable
 from cuspid_shared.errors import BadInput
 from cuspid_shared.wire.client import Steps
@@ -89,7 +89,7 @@ class CUSPID_OT_export_plan(Job):
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         folder, name = _path(self.directory, "folder"), context.scene.cuspid_video.patient
         case = yield from _planned_case(context.scene)
-        with replacing(folder, MODEL_NAMES) as scratch:
+        with replacing_export(folder) as scratch:
 
             def write(piece: tuple[str, np.ndarray]) -> None:
                 (scratch / Path(piece[0]).name).write_bytes(piece[1].data)

@@ -9,7 +9,7 @@ import pytest
 import trimesh
 
 import cuspid
-from cuspid.intake import read_mesh
+from cuspid.intake import read_mesh, write_stl
 from cuspid.outputs.attachments import accepting
 from cuspid.outputs.exporting import export
 from cuspid.outputs.label import BAR_MM, RAISED_MM, LabelBar, case_code
@@ -180,3 +180,10 @@ def test_an_interrupted_export_leaves_the_earlier_one(case, plan, tmp_path):
     with pytest.raises(Cancelled):
         export(case, plan, tmp_path, progress=stop)
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == earlier
+
+
+def test_a_tooth_that_is_named_like_a_model_is_not_replaced(case, plan, tmp_path):
+    write_stl(case.teeth[11], tmp_path / "upper_11.stl")
+    with pytest.raises(BadInput, match=r"upper_11\.stl is not from an earlier export"):
+        export(case, plan, tmp_path)
+    assert read_mesh(tmp_path / "upper_11.stl").hash == case.teeth[11].hash
