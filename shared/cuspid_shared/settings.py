@@ -131,6 +131,12 @@ class Settings:
     def limits_of(self, tooth: int) -> Limits:
         return self.tooth_limits.get(tooth, self.limits)
 
+    def ipr_cap_mm(self, one: int, other: int) -> float:
+        """The most enamel that may be taken between two teeth."""
+        if fdi.is_lower(one) != fdi.is_lower(other):
+            return 0.0
+        return self.ipr_front_mm if fdi.is_front(one) and fdi.is_front(other) else self.ipr_back_mm
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data with text keys, fit for JSON and msgpack."""
         data = asdict(self)

@@ -51,9 +51,9 @@ def close(mesh: Mesh) -> Mesh:
 def open_surface(mesh: Mesh) -> tuple[Mesh, np.ndarray]:
     """The mesh welded and facing outward, and the edges (E, 2) along which it is open, directed as in their faces."""
     mesh = weld(mesh)
-    edges, consistent = rim(mesh.faces)
-    if not consistent:
-        mesh = _wound_alike(mesh)
+    edges, tidy = rim(mesh.faces)
+    if not tidy:
+        mesh = _wound_alike(_without_repeats(mesh))
         edges, _ = rim(mesh.faces)
     capped = cap(mesh, edges)
     if _volumes(capped.vertices, capped.faces).sum() < 0:
@@ -62,7 +62,7 @@ def open_surface(mesh: Mesh) -> tuple[Mesh, np.ndarray]:
 
 
 def rim(faces: np.ndarray) -> tuple[np.ndarray, bool]:
-    """The directed edges (E, 2) that no opposite edge cancels, and whether neighbouring faces are wound alike."""
+    """The directed edges (E, 2) that no opposite edge cancels, and whether no edge is used twice the same way."""
     return _uncancelled(np.sort(_edge_keys(faces)))
 
 
@@ -94,19 +94,19 @@ def _edge_keys(faces: np.ndarray) -> np.ndarray:
 @kernel
 def _uncancelled(sorted_keys: np.ndarray) -> tuple[np.ndarray, bool]:
     edges, count = np.empty((len(sorted_keys), 2), np.int32), 0
-    consistent, uses, balance = True, 0, 0
+    tidy, uses, balance = True, 0, 0
     for index, key in enumerate(sorted_keys):
         uses, balance = uses + 1, balance + 1 - 2 * (key & 1)
         if index + 1 < len(sorted_keys) and sorted_keys[index + 1] >> 1 == key >> 1:
             continue
         low, high = key >> 32, (key & 0xFFFFFFFF) >> 1
         if low != high:
-            consistent &= uses != 2 or balance == 0
+            tidy &= uses + abs(balance) == 2
             for _ in range(abs(balance)):
                 edges[count, 0], edges[count, 1] = (low, high) if balance > 0 else (high, low)
                 count += 1
         uses = balance = 0
-    return edges[:count].copy(), consistent
+    return edges[:count].copy(), tidy
 
 
 @kernel
@@ -138,6 +138,14 @@ def _volumes(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
             x[a] * (y[b] * z[c] - z[b] * y[c]) + y[a] * (z[b] * x[c] - x[b] * z[c]) + z[a] * (x[b] * y[c] - y[b] * x[c])
         )
     return volumes
+
+
+def _without_repeats(mesh: Mesh) -> Mesh:
+    """Each triangle once, whichever way it faces, and none that has a corner twice."""
+    corners = np.sort(mesh.faces, axis=1)
+    first = np.sort(np.unique(corners.view("V12"), return_index=True)[1])
+    proper = first[np.diff(corners[first]).all(1)]
+    return Mesh(mesh.vertices, mesh.faces[proper if len(proper) else first])
 
 
 def _wound_alike(mesh: Mesh) -> Mesh:

@@ -52,7 +52,7 @@ def target_faults(clearance: Clearance) -> list[str]:
         clearance.numbers(pairs), clearance.ends_mm[tuple(pairs.solids.T)], estimated, strict=True
     ):
         slack = ESTIMATE_SLACK_MM if is_estimate else SLACK_MM
-        cap = settings.ipr_front_mm if all(map(fdi.is_front, teeth)) else settings.ipr_back_mm
+        cap = settings.ipr_cap_mm(*teeth)
         if fdi.is_lower(teeth[0]) != fdi.is_lower(teeth[1]):
             if end > max(start, ORDINARY_BITE_MM) + slack:
                 faults[teeth] = f"{fdi.listed(teeth)} bite {end:.2f} mm into each other in the target"

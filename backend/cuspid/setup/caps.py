@@ -81,16 +81,10 @@ def is_allowed(now: Arrangement, settings: Settings) -> bool:
     for solids in surfaces(mouth.teeth):
         pairs = near_pairs(solids, now.poses[:, None])
         before, after = overlaps_mm(solids, np.stack([start.poses, now.poses], axis=1), pairs).T
-        most_mm = [ipr_cap_mm(mouth.numbers[a], mouth.numbers[b], settings) for a, b in pairs]
+        most_mm = [settings.ipr_cap_mm(mouth.numbers[a], mouth.numbers[b]) for a, b in pairs]
         if (after - before > np.maximum(most_mm, IPR_FROM_MM)).any():
             return False
     return True
-
-
-def ipr_cap_mm(a: int, b: int, settings: Settings) -> float:
-    if fdi.arch_of(a) != fdi.arch_of(b):
-        return 0.0
-    return settings.ipr_front_mm if fdi.is_front(a) and fdi.is_front(b) else settings.ipr_back_mm
 
 
 def steady_plane(now: Arrangement, start: Arrangement) -> Iterator[Goals]:

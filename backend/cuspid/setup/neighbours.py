@@ -11,7 +11,6 @@ from ..analysis.landmarks import LEFT, RIGHT, missing_width_mm
 from ..analysis.row import TOUCH_REACH_MM, TOUCHING_MM, Row, contact_offsets, missing_between, place_of
 from ..teeth import Tooth
 from . import priorities
-from .caps import ipr_cap_mm
 from .mouth import FORM, UNALIGNED, Arrangement, Mouth
 from .solver import FAR, Goals
 
@@ -42,7 +41,7 @@ class Neighbours:
         # other is an error of the estimate. Anywhere else it is a fault to resolve.
         overlaps = row.overlaps_mm.clip(0)
         aligned = np.where(row.estimated, row.in_line, row.in_line[self.closing].min(initial=1))
-        caps = np.array([ipr_cap_mm(*pair, settings) for pair in self.pairs])
+        caps = np.array([settings.ipr_cap_mm(*pair) for pair in self.pairs])
         self.reduced_mm = aligned * np.minimum(overlaps, caps)
         self.most_ipr_mm = np.maximum(caps - IPR_MARGIN_MM, self.reduced_mm)
         near = row.overlaps_mm > -TOUCH_REACH_MM

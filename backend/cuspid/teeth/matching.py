@@ -8,14 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cuspid_shared import rigid
-from cuspid_shared.mesh import Mesh
 
 from ..geometry.compiled import inlined_kernel, kernel
 from ..geometry.distance import Point, cross, dot, minus, moved, row, scaled
 from .anatomy import LOOKUP_CELL_MM, LOOKUP_CELLS, Template, template_of
 
-MOST_SAMPLES = 8000
-ROUGH_SAMPLES = 160
 # The misfit is weighed as if the surface were this many independent measurements of this accuracy.
 ROUGH_WEIGHT, FINE_WEIGHT = 30 / 0.25**2, 36 / 0.06**2
 WALL_FROM, WALL_WEIGHT = (0.4, 0.8), 0.25  # a surface is a contact wall as its normal turns along x
@@ -30,30 +27,12 @@ class Match:
     tooth: int
     frame: np.ndarray  # (4, 4)
     log_size: np.ndarray  # (3,)
-    cost: float = 0.0  # infinite where the mesh is nothing like the template
+    cost: float = 0.0
 
     @property
     def to_template(self) -> np.ndarray:
         """(3, 4)"""
         return rigid.inverse(self.frame)[:3] / (template_of(self.tooth)[1] * np.exp(self.log_size))[:, None]
-
-
-def surface_samples(mesh: Mesh) -> np.ndarray:
-    """Rows of point, unit normal and area (N, 7), which cover the surface however it is triangulated."""
-    corners = mesh.vertices[mesh.faces[:: -(-len(mesh.faces) // MOST_SAMPLES)]]
-    while len(corners) < MOST_SAMPLES // 4:
-        middles = (corners + np.roll(corners, -1, axis=1)) / 2
-        tips = np.stack([corners, middles, np.roll(middles, 1, axis=1)], axis=2)
-        corners = np.concatenate([middles, tips.reshape(-1, 3, 3)])
-    return _sampled(corners)
-
-
-def thinned(samples: np.ndarray) -> np.ndarray:
-    """A few samples of equal weight."""
-    area = np.cumsum(samples[:, 6])
-    few = samples[np.searchsorted(area, (np.arange(ROUGH_SAMPLES) + 0.5) * area[-1] / ROUGH_SAMPLES)]
-    few[:, 6] = 1
-    return few
 
 
 def rough_match(tooth: int, samples: np.ndarray, starts: np.ndarray, guess: np.ndarray) -> list[Match]:
@@ -113,19 +92,6 @@ def _solved(
     step[..., :3] *= factors * np.exp(log_size)
     step[..., 3:6] *= turn_signs
     return step
-
-
-@kernel
-def _sampled(corners: np.ndarray) -> np.ndarray:
-    samples = np.empty((len(corners), 7))
-    for face in range(len(corners)):
-        a, b, c = row(corners[face], 0), row(corners[face], 1), row(corners[face], 2)
-        normal = cross(minus(b, a), minus(c, a))
-        samples[face, 6] = np.sqrt(dot(normal, normal)) / 2
-        for axis in range(3):
-            samples[face, axis] = (a[axis] + b[axis] + c[axis]) / 3
-            samples[face, 3 + axis] = normal[axis] / (2 * samples[face, 6] + 1e-300)
-    return samples
 
 
 @inlined_kernel

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from cuspid_shared.mesh import MAX_TEETH, Mesh, require_within_limits
 from ..geometry.compiled import on_all_cores
 from ..geometry.solid import Solid
 from ..geometry.surface import cap, open_surface
-from .frames import first_guesses, match_tooth
-from .matching import surface_samples
+from .frames import encoded_frames, first_guesses, polished
+from .samples import surface_samples
 from .walls import completed_crown
 
 REMEMBERED_TEETH = 4 * MAX_TEETH
@@ -28,6 +28,7 @@ class Tooth:
     frame: np.ndarray  # (4, 4)
     capped: Solid  # the user's mesh, with each hole capped by a fan
     completed: Solid | None = None  # the crown with the walls that the scan lacks
+    samples: np.ndarray = field(default_factory=lambda: np.empty((0, 7)), repr=False)  # that the frame was fitted to
 
     @property
     def solid(self) -> Solid:
@@ -71,25 +72,22 @@ def _remembers_too_much() -> bool:
 def _prepared(meshes: dict[int, Mesh], known: dict[int, Tooth]) -> dict[int, Tooth]:
     new = [tooth for tooth in meshes if tooth not in known]
     surfaces = dict(zip(new, on_all_cores(lambda tooth: open_surface(meshes[tooth]), new), strict=True))
-    samples = {
-        tooth: surface_samples(surfaces[tooth][0] if tooth in surfaces else _own(known[tooth])) for tooth in meshes
-    }
+    samples = dict(zip(new, on_all_cores(lambda tooth: surface_samples(surfaces[tooth][0]), new), strict=True))
     for tooth in new:
-        if samples[tooth][:, 6].sum() == 0:
+        if not len(samples[tooth]):
             raise BadInput(f"Tooth {tooth} has no surface: its triangles have no area. Export its mesh again.")
+    samples |= {number: tooth.samples for number, tooth in known.items()}
     guesses = first_guesses(samples)
+    encoded = encoded_frames({tooth: samples[tooth] for tooth in new}, guesses)
 
     def finish(tooth: int) -> Tooth:
-        match = match_tooth(tooth, samples[tooth], guesses[tooth])
-        capped = Solid(cap(*surfaces[tooth]), match.frame, is_closed=True, name=f"Tooth {tooth}")
-        crown = completed_crown(match, samples[tooth], capped, surfaces[tooth][1])
-        return Tooth(tooth, meshes[tooth], match.frame, capped, crown and Solid(crown, match.frame, is_closed=True))
+        frame, match = polished(tooth, samples[tooth], encoded[tooth], guesses[tooth])
+        capped = Solid(cap(*surfaces[tooth]), frame, is_closed=True, name=f"Tooth {tooth}")
+        crown = completed_crown(match, samples[tooth], capped, surfaces[tooth][1]) if match else None
+        completed = Solid(crown, frame, is_closed=True) if crown else None
+        return Tooth(tooth, meshes[tooth], frame, capped, completed, samples[tooth])
 
     return dict(zip(new, on_all_cores(finish, new), strict=True))
-
-
-def _own(tooth: Tooth) -> Mesh:
-    return Mesh(tooth.capped.vertices, tooth.capped.faces[: len(tooth.mesh.faces)])
 
 
 def _key(numbered: tuple[int, Mesh]) -> tuple[int, str]:

@@ -32,7 +32,7 @@ def completed_crown(match: Match, samples: np.ndarray, capped: Solid, rim: np.nd
     """The whole crown, closed, or None where the scan lacks no wall. `rim` (E, 2) is where the scan is open."""
     edges = capped.field.vertices[rim]
     lengths = np.linalg.norm(edges[:, 1] - edges[:, 0], axis=1)
-    if lengths @ (edges[:, 0, 2] > ABOVE_GUM_MM) < LEAST_RIM_MM or np.isinf(match.cost):
+    if lengths @ (edges[:, 0, 2] > ABOVE_GUM_MM) < LEAST_RIM_MM:
         return None
     template, factors = template_of(match.tooth)
     faces = template.faces if factors[0] > 0 else template.faces[:, ::-1].copy()

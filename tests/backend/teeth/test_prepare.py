@@ -7,7 +7,7 @@ from cuspid.teeth.jaw import jaw_frame
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
-from tests.mean_mouth import ALL, crown, degrees_between, mouth, place, random_motion
+from tests.mean_mouth import ALL, UPPER_FRONT, crown, degrees_between, mouth, place, random_motion
 
 
 @pytest.mark.parametrize("scanned", [False, True])
@@ -81,3 +81,14 @@ def test_what_is_nothing_like_a_tooth_still_gets_a_sound_frame(shape):
     for number, tooth in teeth.items():
         assert np.linalg.norm((tooth.frame - place(number))[:3, 3]) < 3
         assert tooth.frame[:3, 2] @ place(number)[:3, 2] > 0.5
+
+
+def test_frames_do_not_depend_on_the_order_or_repetition_of_triangles():
+    meshes, random = mouth(UPPER_FRONT, scanned=True).teeth, np.random.default_rng(0)
+    untidy = {
+        number: Mesh(mesh.vertices, random.permutation(np.vstack([mesh.faces, mesh.faces[::50]])))
+        for number, mesh in meshes.items()
+    }
+    for tooth, other in zip(prepare(meshes).values(), prepare(untidy).values(), strict=True):
+        assert other.frame == pytest.approx(tooth.frame, abs=1e-4)
+        assert len(other.capped.faces) == len(tooth.capped.faces)
