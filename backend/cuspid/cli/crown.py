@@ -1,0 +1,189 @@
+"""`cuspid crown`: generating, reconstructing and fitting crowns, and training on one's own."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from cuspid_shared import fdi
+from cuspid_shared.errors import BadInput
+from cuspid_shared.files import staged
+from cuspid_shared.mesh import Mesh
+from cuspid_shared.progress import part_of
+
+from . import input_options as given
+from .console import progress_bar
+
+app = typer.Typer(name="crown", help="Generate crowns, fit them to gaps, and train on your own.", no_args_is_help=True)
+
+MOST_CROWNS = 100_000
+BATCH = 100
+BAND_COUNTS = (8, 16, 32, 64, 128, 256, 512)
+Tooth = Annotated[int, Option(metavar="FDI", help="The tooth's FDI number, such as 36.")]
+Model = Annotated[Path | None, Option(help="A model from `cuspid crown train`. Default: the shipped one.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
+MeshIn = Annotated[Path, Argument(metavar="MESH", help="One crown, open or closed, lying anywhere.")]
+MeshOut = Annotated[Path, Option("--out", "-o", metavar="FILE", help="An STL, OBJ or PLY file, in the input's unit.")]
+Crowns = Annotated[Path, Argument(metavar="DIR", help="Crowns named by tooth, in this folder and those under it.")]
+AllOneTooth = Annotated[int | None, Option(metavar="FDI", help="Every mesh is this tooth, whatever its name.")]
+Notation = Annotated[str | None, Option(metavar="fdi|universal|palmer", help="How names number the teeth.")]
+Steps = Annotated[int, Option(min=1, metavar="N", help="Training steps for each kind of tooth.")]
+
+
+@app.command()
+def generate(
+    tooth: Tooth,
+    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="Gets 36_0000.stl, 36_0001.stl and so on.")],
+    count: Annotated[int, Option(min=1, max=MOST_CROWNS, metavar="N", help="Each takes 1 MB.")] = 1,
+    seed: Seed = 0,
+    model: Model = None,
+) -> None:
+    """Write random closed crowns, in millimetres, with z toward the biting edge and y toward the cheek."""
+    import numpy as np
+
+    from ..crowns import crown_model
+    from ..intake import write_stl
+
+    crowns, random = crown_model(tooth, model), np.random.default_rng(seed)
+    with progress_bar() as progress, staged(out) as scratch:
+        for first in range(0, count, BATCH):
+            progress(first / count, "Writing crowns")
+            for index, vertices in enumerate(crowns.sample(min(BATCH, count - first), random), first):
+                write_stl(Mesh(vertices, crowns.faces), scratch / f"{tooth}_{index:04}.stl")
+    print(f"Wrote {count} crown{'s' * (count > 1)} of tooth {tooth} to {out}.")
+
+
+@app.command()
+def reconstruct(mesh: MeshIn, tooth: Tooth, out: MeshOut, model: Model = None, units: given.Units = None) -> None:
+    """Write the model's version of a real crown, closed, lying where that crown lies."""
+    from ..crowns import files, reconstruct
+
+    files.require_mesh_name(out)
+    scan, mm = files.read_crown(mesh, fdi.checked(tooth), units)
+    crown, distance_mm = reconstruct.reconstruct(scan, tooth, model)
+    files.write_crown(crown.mesh.moved(crown.pose), out, mm)
+    print(f"Wrote {out}, on average {distance_mm:.3f} mm from the mesh.", *crown.notes, sep="\n")
+
+
+@app.command("filter")
+def low_pass(
+    mesh: MeshIn,
+    out: MeshOut,
+    coefficients: Annotated[int, Option("--coefficients", "-k", metavar="N", help="How many to keep.")] = 256,
+    units: given.Units = None,
+) -> None:
+    """Smooth a crown by keeping its lowest harmonics, and print the error against their number."""
+    from ..crowns import files
+    from ..crowns.evaluation import table
+    from ..crowns.reconstruct import low_passed
+
+    files.require_mesh_name(out)
+    scan, mm = files.read_crown(mesh, None, units)
+    versions = low_passed(scan, [*(count for count in BAND_COUNTS if count < coefficients), coefficients])
+    files.write_crown(versions[-1].mesh, out, mm)
+    rows = [(version.bands, version.recovery_error_mm2, version.distance_mm) for version in versions]
+    print(table(("k", "recovery error mm²", "surface distance mm"), rows), f"Wrote {out}.", sep="\n")
+
+
+@app.command()
+def fit(
+    initial: Annotated[Path, Argument(help="The patient's teeth: a folder of meshes, or one file.")],
+    tooth: Tooth,
+    out: MeshOut,
+    contact: Annotated[float, Option(metavar="MM", help="How far the crown reaches into its neighbours.")] = 0.02,
+    clearance: Annotated[float, Option(metavar="MM", help="How far it stays from the opposing teeth.")] = 0.15,
+    model: Model = None,
+    notation: given.Notation = None,
+    units: given.Units = None,
+    numbers: given.Numbers = None,
+    jaw: given.Jaw = None,
+) -> None:
+    """Write a crown for the gap of a missing tooth, lying in the case's coordinates."""
+    from ..crowns import files
+    from ..crowns.fit import fit_crown
+    from ..intake import load_case
+    from ..teeth import prepare
+
+    files.require_mesh_name(out)
+    with progress_bar() as progress:
+        case = load_case(initial, **given.input_options(notation, units, numbers, jaw))
+        teeth = prepare(case.teeth)
+        crown = fit_crown(teeth, tooth, contact_mm=contact, clearance_mm=clearance, model=model, progress=progress)
+    files.write_crown(crown.mesh.moved(crown.pose), out, case.mm_per_input_unit)
+    width, depth, height = crown.shape.size_mm
+    print(f"Wrote {out}: tooth {tooth}, {width:.1f} mm wide, {depth:.1f} mm deep and {height:.1f} mm high.")
+    for other, depth in sorted(crown.depths_mm.items()):
+        print(f"It is {abs(depth):.2f} mm {'into' if depth > 0 else 'clear of'} tooth {other}.")
+    for note in (*case.notes, *crown.notes):
+        print(note)
+
+
+@app.command()
+def train(
+    folder: Crowns,
+    out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The model file. MODEL.run/ gets the curves.")],
+    minutes: Annotated[float, Option(metavar="N", help="The most time to take.")] = 10,
+    steps: Steps = 800,
+    start: Annotated[Path | None, Option("--from", metavar="MODEL", help="Default: the shipped model.")] = None,
+    prior: Annotated[float, Option(metavar="N", help="That model counts as so many crowns of each kind.")] = 8,
+    hold_out: Annotated[float, Option(metavar="SHARE", help="Crowns kept back to evaluate on.")] = 0.2,
+    seed: Seed = 0,
+    tooth: AllOneTooth = None,
+    notation: Notation = None,
+    units: given.Units = None,
+) -> None:
+    """Clean, synchronize, train and evaluate on your own crowns. After a kill, the same command resumes."""
+    from ..crowns.dataset import Folder
+    from ..crowns.evaluation import evaluation_table
+    from ..crowns.training import Recipe, run_folder, train_model
+    from ..learning.processes import is_leader
+
+    recipe, crowns = Recipe(minutes, steps, prior, hold_out, seed, start), Folder(folder, tooth, notation, units)
+    with progress_bar() as progress:
+        learned, tested = train_model(crowns, out, recipe, _left_out if is_leader() else lambda *_: None, progress)
+    if is_leader():
+        print(f"Trained on {len(learned)} crowns. Use it with --model {out}. Loss curves: {run_folder(out)}")
+        if tested:
+            print(f"\nOn {len(tested)} crowns that were held out:\n{evaluation_table(tested, out, seed)}")
+            print(f"\nThe starting model, on the same crowns:\n{evaluation_table(tested, start, seed)}")
+
+
+@app.command()
+def evaluate(
+    folder: Crowns,
+    model: Model = None,
+    compare: Annotated[bool, Option("--compare", help="Also train and judge the paper's comparisons.")] = False,
+    steps: Steps = 800,
+    seed: Seed = 0,
+    tooth: AllOneTooth = None,
+    notation: Notation = None,
+    units: given.Units = None,
+) -> None:
+    """Measure how well a model reconstructs and covers a folder of crowns."""
+    from ..crowns.dataset import Folder, examples_in
+    from ..crowns.evaluation import evaluation_table
+    from ..crowns.library import library
+
+    known, crowns = library(model), Folder(folder, tooth, notation, units)
+    with progress_bar() as progress:
+        examples = list(examples_in(crowns, _left_out, model, progress=part_of(progress, 0, 0.5 if compare else 1)))
+        if not examples:
+            raise BadInput(f"{folder} holds no crown to evaluate on. Mend those that were left out, or add others.")
+        reports = [
+            f"On {len(own)} crowns that the model {'was trained on' if seen else 'has not seen'}:\n"
+            + evaluation_table(own, model, seed)
+            for seen in (False, True)
+            if (own := [example for example in examples if known.was_trained_on(example.hash) == seen])
+        ]
+        if compare:
+            from ..crowns.comparisons import comparison_table
+
+            compared = comparison_table(examples, steps, model, seed, part_of(progress, 0.5, 1))
+            reports.append(f"Each trained for {steps} steps on four fifths, and judged on the rest:\n{compared}")
+    print(*reports, sep="\n\n")
+
+
+def _left_out(name: str, cause: str) -> None:
+    print(f"Left out {name}: {cause}", file=sys.stderr)
