@@ -25,8 +25,6 @@ def without_specks(mesh: Mesh, name: str) -> Mesh:
 
     welded, body, areas = _bodies(mesh)
     kept = np.arange(len(areas)) == areas.argmax()
-    if kept.all() and len(np.unique(mesh.faces)) == len(mesh.vertices):
-        return mesh
     vertex_body = np.empty(len(welded.vertices), int)
     vertex_body[welded.faces] = body[:, None]
     reached = kept.copy()
@@ -37,6 +35,8 @@ def without_specks(mesh: Mesh, name: str) -> Mesh:
         )[0]
         reached = np.isin(np.arange(len(areas)), vertex_body[others[np.isfinite(gaps)]])
         kept |= reached
+    if kept.all() and len(np.unique(mesh.faces)) == len(mesh.vertices):
+        return mesh
     if areas[~kept].max(initial=0) > LARGEST_SPECK * areas[kept].sum():
         raise BadInput(f"{name} holds two large bodies that lie apart. Save each tooth as a mesh of its own.")
     return part(mesh.vertices, mesh.faces[kept[body]])
