@@ -48,7 +48,7 @@ def outcomes(client: Client, seed: int) -> Iterator[str]:
         steps.close()
         yield "cancelled"
         try:
-            client.call("planning.plan", **arguments | {"settings": Settings(lock=(18,))})
+            client.call("planning.plan", teeth=teeth, target=target, settings=Settings(lock=(18,)))
         except BadInput:
             yield "refused"
         for tooth in (11, 14, 36, 43):

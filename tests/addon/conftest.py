@@ -86,8 +86,12 @@ class Blender:
 @pytest.fixture(scope="session", params=["4.5", "5.2"])
 def blender(request, extension, generated_case, tmp_path_factory):
     running = Blender(request.param, extension, generated_case, tmp_path_factory.mktemp("blender"))
-    with running.process:
-        yield running
+    yield running
+    try:  # with the add-on still enabled, as a user's script would leave it
+        running.process.communicate(timeout=30)
+    finally:
+        running.process.kill()
+    assert running.process.returncode == 0
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import importlib
 import importlib.util
 import json
-import os
 import sys
 import traceback
 
@@ -24,8 +23,6 @@ def main(extension):
         except Exception:
             failure = traceback.format_exc()
         print(f"\n{ANSWER}{json.dumps(failure)}", flush=True)
-    bpy.ops.preferences.addon_disable(module="bl_ext.user_default.cuspid")
-    os._exit(0)
 
 
 main(sys.argv[1])

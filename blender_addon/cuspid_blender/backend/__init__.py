@@ -42,7 +42,7 @@ def command() -> list[str] | None:
         return [named]
     if installed := install.installed_command():
         return installed
-    if find_spec("cuspid"):
+    if (package := find_spec("cuspid")) and package.origin:  # and not just a folder of that name
         return [sys.executable, "-P", "-m", "cuspid"]
     return [found] if (found := shutil.which("cuspid")) else None
 

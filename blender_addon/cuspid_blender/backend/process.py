@@ -14,7 +14,7 @@ from cuspid_shared.wire.connection import Connection
 START_S = 60.0
 
 
-def spawn(command: list[str], log: Path) -> subprocess.Popen[bytes]:
+def spawn(command: list[str], log: Path, **variables: str) -> subprocess.Popen[bytes]:
     """Run a program of another Python environment, without a console window, writing to `log`."""
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONHOME"}
     try:
@@ -24,7 +24,7 @@ def spawn(command: list[str], log: Path) -> subprocess.Popen[bytes]:
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
-                env=environment | {"PYTHONUTF8": "1"},
+                env=environment | {"PYTHONUTF8": "1"} | variables,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
     except OSError as error:
@@ -49,7 +49,7 @@ class Process:
         self.log = self._folder / "backend.log"
         arguments = ["serve", "--exit-with-parent", "--connection-file", str(self._connection_file)]
         try:
-            self._child = spawn([*command, *arguments], self.log)
+            self._child = spawn([*command, *arguments], self.log, TMPDIR=str(self._folder))
         except BackendUnavailable:
             shutil.rmtree(self._folder)
             raise

@@ -16,7 +16,7 @@ from .. import backend
 from ..backend.files import folder_contents
 from ..job import Action, Job
 from ..scene import edits, objects, transforms, treatment, viewport
-from ..scene.records import CaseRecord, ToothRecord
+from ..scene.records import CROWN, CaseRecord, ToothRecord
 from ..ui.properties import NOTATIONS
 from .gathering import adopt, gather, no_teeth, require_unchanged
 
@@ -96,10 +96,10 @@ class CUSPID_OT_import_case(Recognition, Browsing, Job):
             bpy.data.batch_remove([mesh.data for mesh in built.values()])
             raise
 
-        treatment.replace_plans(scene, [])
         if not adding:
             self._remove_earlier_case(scene)
             objects.begin_case(scene, found["mm_per_input_unit"])
+        treatment.replace_plans(scene, [])
         had_target = edits.has_target(scene)
         for tooth in found["teeth"]:
             record = ToothRecord(objects.add_tooth(scene, tooth, built[tooth]))
@@ -113,8 +113,7 @@ class CUSPID_OT_import_case(Recognition, Browsing, Job):
         viewport.look_at_front(context, CaseRecord(scene).placement @ found["jaw"])
 
     def _remove_earlier_case(self, scene: bpy.types.Scene) -> None:
-        imported = [obj for obj in scene.objects if ToothRecord(obj).imported]
-        if earlier := imported + list(objects.crowns(scene).values()):
+        if earlier := [obj for obj in scene.objects if ToothRecord(obj).imported or CROWN in obj]:
             self.report({"WARNING"}, "The case that was in this scene was replaced. Undo brings it back.")
         for obj in earlier:
             objects.remove(obj)

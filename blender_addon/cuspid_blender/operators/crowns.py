@@ -70,7 +70,7 @@ class Fitting(Job):
         present = objects.crowns(scene)
         if plans := treatment.stored_plans(scene):
             reading.require_made_for(plans[0], teeth)
-            plans = [replace(it, pontics=[p for p in it.pontics if p["tooth"] in present]) for it in plans]
+            plans = [treatment.without_deleted_crowns(scene, plan) for plan in plans]
             plans = yield from with_pontics(scene, plans, teeth, [tooth], afresh)
         else:
             shown = objects.teeth(scene).items()

@@ -5,14 +5,16 @@ from dataclasses import replace
 import bpy
 from bpy.props import IntProperty
 
+from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput, first_few
 from cuspid_shared.plan import Plan
+from cuspid_shared.settings import MAX_STAGES
 from cuspid_shared.wire.client import Steps
 
 from .. import backend
 from ..backend import files
 from ..job import Action, Job
-from ..scene import edits, objects, treatment
+from ..scene import edits, keyframes, objects, treatment
 from ..scene.records import CaseRecord, CrownRecord, ToothRecord
 from ..ui.properties import settings_of
 from .crowns import with_pontics
@@ -35,6 +37,7 @@ class Planning(Job):
         scene, case = context.scene, CaseRecord(context.scene)
         teeth = yield from gather(context)
         found, settings = objects.teeth(scene), settings_of(scene)
+        strayed = [tooth for tooth, obj in found.items() if moved_in_vain(scene, obj)]
         automatic = case.automatic_target or not edits.has_target(scene)
         motions = {tooth: ToothRecord(obj).motion for tooth, obj in found.items() if tooth not in settings.lock}
         plans = yield from backend.request(
@@ -65,6 +68,8 @@ class Planning(Job):
             self.report({"WARNING"}, f"This plan is not valid: {first_few(faults)}.")
         elif len(plans) < count:
             self.report({"WARNING"}, f"{len(plans)} of {count} plans were made. Only diffusion gives differing ones.")
+        if strayed:
+            self.report({"WARNING"}, f"The move of {fdi.listed(strayed)} was not kept. Press Target first, or pin it.")
         if self.is_interactive:
             _play(context)
 
@@ -74,6 +79,12 @@ def _keeping_choices(plan: Plan, earlier: Plan | None) -> Plan:
     accepted = {(it["tooth"], it["kind"]) for it in (earlier.attachments if earlier else ()) if it["accepted"]}
     marked = [it | {"accepted": (it["tooth"], it["kind"]) in accepted} for it in plan.attachments]
     return plan if marked == plan.attachments else replace(plan, attachments=marked)
+
+
+def moved_in_vain(scene: bpy.types.Scene, obj: bpy.types.Object) -> bool:
+    """Moved by hand while its keyframes rule it, and not pinned there."""
+    pinned = str(keyframes.stage_at(scene.frame_current, MAX_STAGES)) in ToothRecord(obj).pins
+    return not pinned and keyframes.is_overridden(obj, ("location", "rotation_quaternion"), scene.frame_current_final)
 
 
 def _play(context: bpy.types.Context) -> None:
@@ -119,7 +130,7 @@ class CUSPID_OT_show_plan(Action):
     def act(self, context: bpy.types.Context) -> None:
         scene, case = context.scene, CaseRecord(context.scene)
         edits.settle(scene)
-        if not (plans := treatment.stored_plans(scene)):
+        if not (plans := [treatment.without_deleted_crowns(scene, plan) for plan in treatment.stored_plans(scene)]):
             raise BadInput("The start has changed since the plan was made. Plan again.")
         if self.alternative >= len(plans):
             raise BadInput(f"There is no alternative {self.alternative}. Choose from 0 to {len(plans) - 1}.")

@@ -1,5 +1,6 @@
 """Keyframes as whole curves, in every Blender from 4.2 on."""
 
+import math
 from collections.abc import Collection
 from typing import Any
 
@@ -56,6 +57,17 @@ def remove(owner: bpy.types.ID, paths: Collection[str]) -> set[str]:
         if not action.users:
             bpy.data.actions.remove(action)
     return found
+
+
+def is_overridden(owner: bpy.types.ID, paths: Collection[str], frame: float) -> bool:
+    """Whether one of these vector properties has been changed from what its curve gives."""
+    return any(
+        not math.isclose(
+            getattr(owner, curve.data_path)[curve.array_index], curve.evaluate(frame), abs_tol=1e-6, rel_tol=1e-6
+        )
+        for curve in _curves(owner)
+        if curve.data_path in paths
+    )
 
 
 def _own_action(owner: bpy.types.ID) -> None:

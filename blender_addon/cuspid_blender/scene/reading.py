@@ -1,6 +1,6 @@
 """The scene's case as plain data, in case coordinates."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import bpy
 import numpy as np
@@ -63,8 +63,6 @@ def read_planned_case(scene: bpy.types.Scene) -> Steps[PlannedCase]:
     for arch, obj in objects.scanned_gums(scene).items():
         to_case = np.linalg.inv(placement) @ transforms.world(obj)
         gums[arch] = yield from read_object(f"The {arch} gum", obj.data, to_case)
-    crowns = objects.crowns(scene)  # the user may have deleted one
-    if unseated := [tooth for tooth, obj in crowns.items() if CrownRecord(obj).unseated]:
+    if unseated := [tooth for tooth, obj in objects.crowns(scene).items() if CrownRecord(obj).unseated]:
         raise BadInput(f"The crown for {fdi.listed(unseated)} was reshaped. Select it and press Seat Again.")
-    plan = replace(plan, pontics=[record for record in plan.pontics if record["tooth"] in crowns])
-    return PlannedCase(plan, teeth, gums, placement)
+    return PlannedCase(treatment.without_deleted_crowns(scene, plan), teeth, gums, placement)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
@@ -30,6 +31,12 @@ def stored_plans(scene: bpy.types.Scene) -> list[Plan]:
 def stored_plan(scene: bpy.types.Scene) -> Plan | None:
     case = CaseRecord(scene)
     return _parsed(texts[case.chosen]) if (texts := case.plans) else None
+
+
+def without_deleted_crowns(scene: bpy.types.Scene, plan: Plan) -> Plan:
+    present = objects.crowns(scene)
+    kept = [record for record in plan.pontics if record["tooth"] in present]
+    return plan if len(kept) == len(plan.pontics) else replace(plan, pontics=kept)
 
 
 def text_of(plan: Plan) -> str:

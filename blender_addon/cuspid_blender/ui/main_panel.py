@@ -15,7 +15,11 @@ from .properties import moves, settings_of
 
 _MODES = {"START": "cuspid.edit_start", "TARGET": "cuspid.edit_target", "PLAN": "cuspid.show_plan"}
 _WATCHED = ("method", "pattern", "stages", "limits", "ipr_front_mm", "ipr_back_mm", "extract", "days_per_stage")
-_HINTS = {"START": "Moving a tooth changes its start.", "TARGET": "Move teeth to where they should end."}
+_HINTS = {
+    "START": "Moving a tooth changes its start.",
+    "TARGET": "Move teeth to where they should end.",
+    "PLAN": "To move a tooth, press Target.",
+}
 
 
 class CUSPID_PT_main(Panel):
@@ -39,7 +43,7 @@ class CUSPID_PT_main(Panel):
             row = layout.row(align=True)
             for mode, operator in _MODES.items():
                 row.operator(operator, depress=case.mode == mode)
-            for hint in filter(None, [_HINTS.get(case.mode), *(case.setup_notes if case.mode == "TARGET" else ())]):
+            for hint in (_HINTS[case.mode], *(case.setup_notes if case.mode == "TARGET" else ())):
                 paragraph(layout, hint)
         layout.separator()
         row = layout.row(align=True)

@@ -124,7 +124,8 @@ class _Link:
     def __init__(self, connection: Connection) -> None:
         self._address = connection.address
         self._shook_hands = False
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        context: zmq.SyncContext = zmq.Context.instance()
+        self._socket = context.socket(zmq.DEALER)
         self._socket.linger = 0
         self._socket.sndhwm = 16
         self._socket.reconnect_ivl = -1

@@ -37,7 +37,8 @@ _OF_THE_CONNECTION = 0  # the id of an error that answers an unreadable packet
 
 def pack(kind: str, request_id: int, **fields: Any) -> bytes:
     packet: bytes = msgpack.packb(
-        {"protocol": PROTOCOL, "version": __version__, "id": request_id, "kind": kind, **fields}
+        {"protocol": PROTOCOL, "version": __version__, "id": request_id, "kind": kind, **fields},
+        unicode_errors="replace",
     )
     return packet
 

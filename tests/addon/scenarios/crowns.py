@@ -38,7 +38,8 @@ def test_a_crown_is_an_animated_object_in_its_gap():
     with refused("99 is not an FDI"):
         ops.add_crown(tooth=99)
     objects.remove(crown())
-    assert not finish(reading.read_planned_case(scene())).plan.pontics
+    ops.show_plan()
+    assert not objects.crowns(scene()) and not finish(reading.read_planned_case(scene())).plan.pontics
 
 
 def test_a_crown_from_before_the_plan_joins_it_and_keeps_a_shape_made_by_hand():

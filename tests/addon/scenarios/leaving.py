@@ -1,13 +1,16 @@
 """What leaves Blender. These are played by tests that go on to examine the files from outside."""
 
 import json
+from pathlib import Path
 
 import bpy
+import numpy as np
 from bl_ext.user_default.cuspid import backend
+from bl_ext.user_default.cuspid.scene import reading
 
 from cuspid_shared.wire.client import finish
 
-from .common import OUT, go_to, meanwhile, ops, plan, planned, points, scene
+from .common import OUT, assert_scene_plays, go_to, meanwhile, ops, plan, planned, points, scene, tooth
 
 
 def save_and_export():
@@ -28,6 +31,16 @@ def test_another_file_is_opened_during_a_job():
     with meanwhile(lambda: bpy.ops.wm.open_mainfile(filepath=str(OUT / "other.blend"))):
         assert ops.plan() == {"CANCELLED"}
     assert ops.plan() == {"FINISHED"}
+
+
+def test_a_file_of_the_first_release_opens_and_is_planned_again():
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parents[1] / "release-0.1.blend"))
+    saved = plan()
+    assert_scene_plays(saved)
+    assert finish(reading.read_planned_case(scene())).plan.pontics and tooth(21).cuspid.delay == 1
+    ops.plan()
+    assert plan().valid and plan().meshes == saved.meshes and plan().settings.limits.horizontal_mm == 0.2
+    assert all(np.allclose(plan().poses[n][-1], saved.poses[n][-1], atol=1e-3) for n in saved.poses)
 
 
 def start_backend():

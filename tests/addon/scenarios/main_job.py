@@ -5,7 +5,7 @@ import shutil
 import bpy
 import numpy as np
 from bl_ext.user_default.cuspid import backend
-from bl_ext.user_default.cuspid.operators import installation
+from bl_ext.user_default.cuspid.operators import installation, planning
 from bl_ext.user_default.cuspid.scene import objects
 from mathutils import Matrix
 
@@ -98,6 +98,15 @@ def test_editing_the_start_leaves_the_target_where_it_was():
     np.testing.assert_allclose(points(tooth(12)), start, atol=SAME_MM)
     go_to(plan().stages)
     np.testing.assert_allclose(points(tooth(12)), end, atol=SAME_MM)
+
+
+def test_a_move_while_the_treatment_is_shown_is_noticed_and_changes_nothing():
+    first = planned()
+    scene().frame_set(9)
+    tooth(12).location.x += 1
+    assert [n for n, obj in objects.teeth(scene()).items() if planning.moved_in_vain(scene(), obj)] == [12]
+    ops.plan()
+    assert_same_motion(plan(), first, 1e-6)
 
 
 def test_each_action_is_one_undo_step():
