@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -76,7 +77,12 @@ def load(folder: Path) -> Case:
 
 def first_plan_s(folder: Path, method: str) -> float:
     """From the files to the checked plan, with nothing remembered."""
-    return seconds(lambda: (forget(), cuspid.plan(load(folder), method=method)))
+
+    def afresh() -> None:
+        forget()
+        cuspid.plan(load(folder), method=method)
+
+    return seconds(afresh)
 
 
 def planning_rows(folders: list[Path], method: str, yardstick: float) -> tuple[list[float], list[float]]:
@@ -88,7 +94,7 @@ def planning_rows(folders: list[Path], method: str, yardstick: float) -> tuple[l
         case = load(folder)
         target, tooth = case.target or {}, min(case.teeth)
         edited = replace(case, target=target | {tooth: NUDGE @ target[tooth]})
-        agains.append(seconds(lambda edited=edited: cuspid.plan(edited, method=method)) / yardstick)  # type: ignore[misc]
+        agains.append(seconds(partial(cuspid.plan, edited, method=method)) / yardstick)
         plan, straight = cuspid.plan(case, method=method), cuspid.plan(case, method="interpolate")
         overlaps = (
             f"{max(it.check['arch_overlap_mm'], it.check['bite_overlap_mm']):.2f} mm" for it in (straight, plan)

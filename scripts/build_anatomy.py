@@ -57,7 +57,7 @@ def on_base(points: np.ndarray, normals: np.ndarray) -> np.ndarray:
 def main(shape_model: str) -> None:
     data = np.load(shape_model)
     means = dict(zip(data["fdi"].tolist(), data["mean"].astype(float), strict=True))
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for tooth in (tooth for tooth in means if not fdi.is_left(tooth)):
         place = frame(tooth, means)
         points = rigid.move(rigid.inverse(place), means[tooth])

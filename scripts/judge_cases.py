@@ -51,7 +51,8 @@ def main(reference: str, *options: str) -> None:
             )
             print(
                 f"{form}: {sum(not it['broken'] for it in verdicts)} of {len(names)} pass; against the reference, "
-                f"stages × {ours[0] / theirs[0]:.2f}, path × {ours[1] / theirs[1]:.2f}, bite {ours[2] - theirs[2]:+.2f} mm"
+                f"stages × {ours[0] / theirs[0]:.2f}, path × {ours[1] / theirs[1]:.2f}, "
+                f"bite {ours[2] - theirs[2]:+.2f} mm"
                 + (f"; overlap on the closed crowns {max(on_closed):.2f} mm" if on_closed else "")
             )
 

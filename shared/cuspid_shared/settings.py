@@ -147,7 +147,7 @@ class Settings:
         try:
             by_tooth = {name: {int(k): v for k, v in data.get(name, {}).items()} for name in _BY_TOOTH}
             setup = data.get("setup", {})
-            nested = {
+            nested: dict[str, Any] = {
                 "limits": Limits(**data.get("limits", {})),
                 "tooth_limits": {tooth: Limits(**limits) for tooth, limits in by_tooth["tooth_limits"].items()},
                 "attachments": AttachmentThresholds(**data.get("attachments", {})),
@@ -155,7 +155,8 @@ class Settings:
                 "pins": tuple(Pin(**pin) for pin in data.get("pins", ())),
                 "setup": SetupOptions(**setup | {"close_gaps": tuple(setup.get("close_gaps", ()))}),
             }
-            return cls(**data | by_tooth | nested)
+            given: dict[str, Any] = data | by_tooth | nested
+            return cls(**given)
         except (TypeError, ValueError, AttributeError) as error:
             known = ", ".join(setting.name for setting in fields(cls))
             raise BadInput(f"The settings cannot be read: {error}. The settings are {known}.") from error

@@ -3,19 +3,21 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+kernel = numba.njit(**_OPTIONS)
 # For loops that allocate nothing: counting references to their arrays would cost more than their arithmetic.
-tight_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-inlined_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=True)
+_UNCOUNTED: dict[str, Any] = _OPTIONS | {"_nrt": False}
+tight_kernel = numba.njit(**_UNCOUNTED)
+inlined_kernel = numba.njit(forceinline=True, **_UNCOUNTED)
 
-THREADS = min(int(os.environ.get("OMP_NUM_THREADS") or numba.config.NUMBA_NUM_THREADS), 8)
+THREADS = min(int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or os.cpu_count() or 1), 8)
 
 
 def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

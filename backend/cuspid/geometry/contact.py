@@ -49,9 +49,9 @@ def contacts(
 ) -> Contacts:
     """The deepest vertex of each patch, in both directions, for `pairs` (P, 2) of solids at `poses` (T, S, 4, 4).
 
-    `deeper_than_mm` broadcasts to (P, S): a negative value also finds gaps up to that width, and infinity skips a stage.
-    Depths and normals are always exact. Without `exact`, which broadcasts to (P,), a grid chooses the vertices, several times faster, and may
-    pass over one that is a few hundredths of a millimetre deeper.
+    `deeper_than_mm` broadcasts to (P, S): a negative value also finds gaps up to that width, and infinity skips a
+    stage. Depths and normals are always exact. Without `exact`, which broadcasts to (P,), a grid chooses the vertices,
+    several times faster, and may pass over one that is a few hundredths of a millimetre deeper.
     """
     pairs = np.asarray(pairs, int).reshape(-1, 2)
     frames = poses @ np.array([solid.frame for solid in solids])[:, None]
@@ -151,8 +151,9 @@ def _search(
     stacks = np.empty((2, MAX_DEPTH), np.int32)
     rows, count = np.empty((64, 9)), 0
     for stage in range(len(relative)):
+        pose, within = relative[stage], within_mm[stage]
         while True:
-            end = _patches(own.vertices, clusters, other, relative[stage], within_mm[stage], patch_mm, exact, stacks, rows, count)  # fmt: skip
+            end = _patches(own.vertices, clusters, other, pose, within, patch_mm, exact, stacks, rows, count)
             if end <= len(rows):
                 break
             rows = np.concatenate((rows, np.empty((end, 9))))

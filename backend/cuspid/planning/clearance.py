@@ -1,6 +1,5 @@
 """How deep each pair of teeth may overlap: no more than it does at the start or in the target, plus a tolerance."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -104,9 +103,8 @@ class Clearance:
         depth = overlaps_mm(self.solids, self.poses(frames), pairs.solids, pairs.given_mm + floor_mm)
         return np.subtract(depth, pairs.given_mm, out=np.full(depth.shape, floor_mm), where=np.isfinite(depth))
 
-    def numbers(self, pairs: Pairs) -> Iterator[tuple[int, int]]:
-        for a, b in np.sort(np.array(self.course.numbers)[pairs.teeth], axis=1).tolist():
-            yield a, b
+    def numbers(self, pairs: Pairs) -> list[tuple[int, int]]:
+        return list(map(tuple, np.sort(np.array(self.course.numbers)[pairs.teeth], axis=1).tolist()))
 
     def overlaps(self, pairs: Pairs, added_mm: np.ndarray, over_mm: float) -> list[Overlap]:
         """Each pair of teeth that passes `over_mm`, at its worst stage, the deepest first."""

@@ -33,7 +33,7 @@ def plan(case: Case, settings: Settings | None = None, *, progress: Progress = s
 
 
 def alternatives(case: Case, settings: Settings, count: int, *, progress: Progress = silent) -> list[Plan]:
-    """Up to `count` plans, from proposals that are sampled in one batch. Those that cannot be made valid are left out."""
+    """Up to `count` plans, from proposals sampled in one batch. Those that cannot be made valid are left out."""
     progress(0.0, "Preparing the teeth")
     clearance, notes = _prepared(case, settings, part_of(progress, 0.1, 0.2))
     course = clearance.course

@@ -12,6 +12,7 @@ from .samples import even_cloud, thinned
 
 WELL_SPREAD_MM = 2.5  # teeth that stand this far off their common line fix the jaw's plane
 MOST_LEAN, MOST_LOG_SIZE = np.radians(60), 0.45
+MOST_OFF_CENTRE = 0.6  # of the origin, in the mesh's half-widths
 # The encoder is the more accurate, and the fit changes less when walls are missing. Far apart, the fit has slipped.
 POLISH_SHARE, POLISH_REACH = 0.75, np.radians(12)
 ROOTED_MM = (12.0, 15.0)  # a tooth this long has a root, which the encoder knows and the template does not
@@ -54,7 +55,9 @@ def polished(
     share = np.interp(np.ptp(samples[:, :3] @ encoded[:3, 2]), ROOTED_MM, (POLISH_SHARE, 0))
     frame = rigid.interpolate(encoded, match.frame, np.array(share / (1 + (apart / POLISH_REACH) ** 4)))
     points = rigid.move(rigid.inverse(frame), samples[:, :3])
-    if (points.min(0) > 0).any() or (points.max(0) < 0).any() or frame[:3, 2] @ guess[:, 2] < np.cos(MOST_LEAN):
+    # A root makes a tooth lopsided along z.
+    off_centre = np.abs(points.min(0) + points.max(0)) / np.ptp(points, axis=0).clip(min=1e-9)
+    if off_centre[: 3 if share else 2].max() > MOST_OFF_CENTRE or frame[:3, 2] @ guess[:, 2] < np.cos(MOST_LEAN):
         # A stump, an implant or a stand-in is nothing like its tooth: only its place in the arch can be trusted.
         return rigid.compose(guess, _centre(samples)), None
     return frame, match if np.abs(match.log_size).max() < MOST_LOG_SIZE else None

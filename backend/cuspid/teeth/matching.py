@@ -172,7 +172,8 @@ def _gathered(
     for index in range(len(samples)):
         point, nearest, facing = _partner(template, samples, index, to_template)
         if facing > 0.2 and not template.base[nearest]:
-            off = minus(minus(point, row(template.points, nearest)), scaled(row(template.normals, nearest), heights[nearest]))  # fmt: skip
+            rise = scaled(row(template.normals, nearest), heights[nearest])
+            off = minus(minus(point, row(template.points, nearest)), rise)
             trust = samples[index, 6] * min(2 * (facing - 0.2), 1.0) / (1 + dot(off, off) / 0.8**2) ** 2
             weight[nearest] += trust
             for axis in range(3):

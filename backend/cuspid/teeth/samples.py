@@ -27,7 +27,7 @@ def surface_samples(mesh: Mesh) -> np.ndarray:
 
 
 def even_cloud(samples: np.ndarray, count: int) -> np.ndarray:
-    """Points and normals (count, 6) spread evenly. Unlike farthest points, they hardly change when the mesh hardly does."""
+    """Evenly spread points and normals (count, 6). Unlike farthest points, they do not jump with rounding."""
     weighted = np.column_stack([samples[:, :3], samples[:, 3:6] * samples[:, 6:], samples[:, 6]])
     cells = _on_lattice(weighted, np.sqrt(samples[:, 6].sum() / count))
     return np.resize(cells[np.argsort(-cells[:, 6])[:count], :6], (count, 6))
