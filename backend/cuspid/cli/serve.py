@@ -29,6 +29,7 @@ def serve(
     from cuspid.server import lifetime
     from cuspid.server.loop import Server
 
+    lifetime.share_one_heap()
     server = Server(connection_file, host, port)
     leave = lifetime.begin(exit_with_parent)
     print(f"Listening on {server.connection.address}. Connection file: {connection_file}", flush=True)

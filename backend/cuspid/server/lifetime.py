@@ -1,7 +1,9 @@
 """What happens around the server's loop: warming up at the start, and leaving with the parent."""
 
+import ctypes
 import logging
 import os
+import platform
 import shutil
 import signal
 import tempfile
@@ -11,6 +13,7 @@ from collections.abc import Callable
 from . import handlers
 
 log = logging.getLogger(__name__)
+_M_ARENA_MAX = -8
 
 
 def warm_up_in_background() -> None:
@@ -25,6 +28,12 @@ def warm_up_in_background() -> None:
                     log.exception("Warming up %s failed", feature)
 
     threading.Thread(target=warm_up, name="cuspid-warm-up", daemon=True).start()
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap, and each would in time grow to the size of all the caches. Call this first."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def begin(exit_with_parent: bool) -> Callable[[], None]:
