@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import threading
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,10 @@ from .layouts import tiles_of
 
 
 def main(folder: Path, job: dict[str, Any]) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    # On Windows a pending read of the standard input stalls the loading of libraries, so a copy of it is read.
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_end_with_parent, args=(lifeline, folder), daemon=True).start()
     with (folder / "progress").open("a", buffering=1) as reports:
         write_files(
             messages.decode(bytearray((folder / "cast").read_bytes())),
@@ -35,8 +39,9 @@ def main(folder: Path, job: dict[str, Any]) -> None:
     os._exit(0)  # the files are written, and Blender's own way out is slow and can hang
 
 
-def _end_with_parent() -> None:
-    os.read(0, 1)
+def _end_with_parent(lifeline: int, folder: Path) -> None:
+    os.read(lifeline, 1)
+    shutil.rmtree(folder, ignore_errors=True)  # it holds the patient's teeth
     os._exit(1)
 
 
