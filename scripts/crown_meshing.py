@@ -12,7 +12,8 @@ from cuspid_shared.mesh import Mesh
 
 BASE_DENSITY = 0.6  # of vertices on the flat base, which has no anatomy to show
 SMOOTHNESS = (0.35, 0.05)  # at the base's rim, where the points are ragged, and at the biting surface
-FISSURE_GAIN, FISSURE_MM = 1.5, 0.2
+RIM_IRONING = 6.0
+FISSURE_GAIN, FISSURE_MM = 1.9, 0.2
 
 
 def meshed(crown: MeanCrown) -> Mesh:
@@ -37,13 +38,27 @@ def meshed(crown: MeanCrown) -> Mesh:
     return Mesh(vertices, faces.astype(np.int32))
 
 
+def with_even_rim(mesh: Mesh) -> Mesh:
+    """Irons out the wrinkles that the ragged points leave around the base."""
+    faces = mesh.faces.astype(np.int64)
+    near_base = (igl.per_vertex_normals(mesh.vertices.astype(float), faces)[:, 2:] < -0.5).astype(float)
+    for _ in range(12):
+        near_base = _among_neighbours(near_base, faces)
+    same = sparse.eye_array(len(near_base))
+    neighbours = sparse.csr_array(igl.adjacency_matrix(faces))
+    laplacian = same - sparse.diags_array(1 / neighbours.sum(1)) @ neighbours
+    bending = laplacian.T @ sparse.diags_array(RIM_IRONING * (10 * near_base[:, 0]).clip(0, 1) + 0.1) @ laplacian
+    return Mesh(splu(sparse.csc_array(same + bending)).solve(mesh.vertices.astype(float)), mesh.faces)
+
+
 def with_deeper_fissures(mesh: Mesh) -> Mesh:
     """Averaging many patients blurs the fissures, which lie a little apart in each. An unsharp mask cuts them again."""
     faces = mesh.faces.astype(np.int64)
     normals, blurred = igl.per_vertex_normals(mesh.vertices.astype(float), faces), mesh.vertices
     for _ in range(3):
         blurred = _among_neighbours(blurred, faces)
-    hollow = np.sum((blurred - mesh.vertices) * normals, axis=1).clip(0) * (normals[:, 2] > 0)
+    hollow = np.sum((blurred - mesh.vertices) * normals, axis=1).clip(0) * (3 * normals[:, 2]).clip(0, 1)
+    hollow = (hollow + 2 * _among_neighbours(hollow[:, None], faces)[:, 0]) / 3
     depth = FISSURE_MM * np.tanh(FISSURE_GAIN * hollow / FISSURE_MM)
     return Mesh(mesh.vertices - depth[:, None] * normals, mesh.faces)
 

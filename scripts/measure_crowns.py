@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import igl
@@ -153,7 +154,7 @@ def speed(reference: Path) -> None:
     with torch.no_grad():
         y, p = yardstick_s(), projection_s()
         one, sliding = (seconds(work, 9, 100) for work in (lambda: crowns.sample(1, 0), lambda: mesh_of(shape)))
-        batch, in_torch = (seconds(lambda own=own: own.sample(1000), 5) / 1000 for own in (crowns, sampler))
+        batch, in_torch = (seconds(partial(own.sample, 1000), 5) / 1000 for own in (crowns, sampler))
     synchronizing = seconds(lambda: spectrum_of(surface_to_fit(mesh), fitted(mesh, coarse), coarse))
     rows = [
         (name, 1e3 * time, f"{time / p:.2f} P")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import igl
 import numpy as np
 from crown_meshing import meshed
 from scipy.spatial import cKDTree
@@ -10,11 +11,13 @@ from scipy.spatial import cKDTree
 from cuspid.crowns.matching import Scan, paired, vertex_normals
 from cuspid.crowns.spectrum import harmonics
 from cuspid.crowns.synchronize import synchronized
-from cuspid.crowns.template import Template
+from cuspid.crowns.template import Template, along
 from cuspid.teeth.anatomy import MIRROR, mean_crown
 from cuspid_shared import fdi, rigid
 
 SMOOTHNESS = 1e-3  # against bending, when the offsets of 1,500 points are carried to the mesh
+SLIDING, STRAIN = 0.03, 0.2  # the cost of moving along the surface, and of straining it, against moving across it
+USUAL_STRAIN = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,3 +75,25 @@ def template_for(kind: int) -> Template:
     mesh = meshed(mean_crown(kind))
     own = harmonics(mesh)
     return Template.from_arrays(Template(mesh, own.basis, own.eigenvalues).to_arrays())
+
+
+def evened(spectra: np.ndarray, template: Template) -> np.ndarray:
+    """The same surfaces (N, k, 3), to about 0.003 mm, with their vertices slid so that no edge varies much.
+
+    The shape model's points slide so far along the surface that one sample in ten would fold.
+    """
+    centre = spectra.mean(0)
+    offsets = (spectra - centre).reshape(len(spectra), -1)
+    vertices, faces, basis = template.vertices(centre), template.mesh.faces.astype(np.int64), template.basis
+    a, b = igl.edges(faces).T
+    edges = vertices[a] - vertices[b]
+    strains = along(basis[a] - basis[b], edges / np.sum(edges**2, axis=1, keepdims=True))
+    across = along(basis, vertex_normals(vertices, faces))
+    keeping = across.T @ across / len(across) + SLIDING * np.eye(centre.size)
+    emphasis = np.ones(len(edges), np.float32)
+    for _ in range(5):
+        weighted = strains * np.sqrt(STRAIN * emphasis / len(edges))[:, None]
+        evening = np.linalg.solve(keeping + weighted.T @ weighted, keeping).T
+        spread = ((offsets[:300] @ evening).astype(np.float32) @ strains.T).std(0)
+        emphasis = (emphasis * (spread / USUAL_STRAIN).clip(0.5, 3) ** 2).clip(0.1, 1e4)
+    return centre + (offsets @ evening).reshape(spectra.shape)

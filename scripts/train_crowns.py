@@ -4,11 +4,11 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from crown_meshing import with_deeper_fissures
-from shape_model import ShapeModel, template_for
+from crown_meshing import with_deeper_fissures, with_even_rim
+from shape_model import ShapeModel, evened, template_for
 
 from cuspid.crowns.library import SHIPPED, TEETH, kind_of, save_library
-from cuspid.crowns.limits import evened, generator_of
+from cuspid.crowns.limits import generator_of
 from cuspid.crowns.vae import trained_weights
 from cuspid_shared import fdi
 
@@ -19,7 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shape_model", type=Path, help="shape_model.npz")
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED)
-    parser.add_argument("--steps", type=int, default=2000, help="for each kind of tooth")
+    parser.add_argument("--steps", type=int, default=1500, help="for each kind of tooth")
     parser.add_argument("--runs", type=Path, default=Path("runs/crowns"), help="for checkpoints and loss curves")
     options = parser.parse_args()
     source = ShapeModel(options.shape_model)
@@ -29,8 +29,8 @@ def main() -> None:
         template = template_for(kind)
         spectra = evened(source.spectra(kind, template, SAMPLES, seed=0), template)
         weights = trained_weights(spectra, options.steps, run=options.runs / str(kind))
-        if not fdi.is_front(kind):
-            template = replace(template, mesh=with_deeper_fissures(template.mesh))
+        mesh = with_even_rim(template.mesh)
+        template = replace(template, mesh=mesh if fdi.is_front(kind) else with_deeper_fissures(mesh))
         generators[kind] = generator_of(template, weights, source.size_spread(kind))
         print(f"Trained tooth {kind}", flush=True)
     data = f"{SAMPLES} samples a kind of the statistical shape model by Yizhou Chen (MIT licence)"

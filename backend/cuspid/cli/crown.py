@@ -52,7 +52,7 @@ def generate(
             progress(first / count, "Writing crowns")
             for index, vertices in enumerate(crowns.sample(min(BATCH, count - first), random), first):
                 write_stl(Mesh(vertices, crowns.faces), scratch / f"{tooth}_{index:04}.stl")
-    print(f"Wrote {count} crown{'s' * (count > 1)} of tooth {tooth} to {out}.")
+    print(f"Wrote {_counted(count)} of tooth {tooth} to {out}.")
 
 
 @app.command()
@@ -144,9 +144,9 @@ def train(
     with progress_bar() as progress:
         learned, tested = train_model(crowns, out, recipe, _left_out if is_leader() else lambda *_: None, progress)
     if is_leader():
-        print(f"Trained on {len(learned)} crowns. Use it with --model {out}. Loss curves: {run_folder(out)}")
+        print(f"Trained on {_counted(len(learned))}. Use it with --model {out}. Loss curves: {run_folder(out)}")
         if tested:
-            print(f"\nOn {len(tested)} crowns that were held out:\n{evaluation_table(tested, out, seed)}")
+            print(f"\nOn {_counted(len(tested))} held out:\n{evaluation_table(tested, out, seed)}")
             print(f"\nThe starting model, on the same crowns:\n{evaluation_table(tested, start, seed)}")
 
 
@@ -172,7 +172,7 @@ def evaluate(
         if not examples:
             raise BadInput(f"{folder} holds no crown to evaluate on. Mend those that were left out, or add others.")
         reports = [
-            f"On {len(own)} crowns that the model {'was trained on' if seen else 'has not seen'}:\n"
+            f"On {_counted(len(own))} that the model {'was trained on' if seen else 'has not seen'}:\n"
             + evaluation_table(own, model, seed)
             for seen in (False, True)
             if (own := [example for example in examples if known.was_trained_on(example.hash) == seen])
@@ -183,6 +183,10 @@ def evaluate(
             compared = comparison_table(examples, steps, model, seed, part_of(progress, 0.5, 1))
             reports.append(f"Each trained for {steps} steps on four fifths, and judged on the rest:\n{compared}")
     print(*reports, sep="\n\n")
+
+
+def _counted(crowns: int) -> str:
+    return "1 crown" if crowns == 1 else f"{crowns} crowns"
 
 
 def _left_out(name: str, cause: str) -> None:

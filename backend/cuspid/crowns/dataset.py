@@ -91,7 +91,8 @@ def examples_in(
     folder: Folder, left_out: LeftOut, model: ModelPath = None, cache: Path | None = None, progress: Progress = silent
 ) -> Iterator[Example]:
     """Each usable crown, once. Those synchronized in an earlier sitting come from the folder `cache`."""
-    numbered, seen = folder.numbered(), {}
+    numbered = folder.numbered()
+    seen: dict[str, str] = {}
     for index, (file, tooth) in enumerate(numbered.items()):
         progress(index / len(numbered), f"Synchronizing crown {index + 1} of {len(numbered)}")
         name = file.relative_to(folder.path).as_posix()

@@ -17,7 +17,7 @@ from ..teeth.matching import rough_match
 from ..teeth.samples import surface_samples, thinned
 from . import network
 from .matching import Scan, paired, scan_of
-from .model import CrownModel
+from .model import LEEWAY, CrownModel
 from .network import LATENTS
 from .synchronize import synchronized
 
@@ -28,10 +28,11 @@ SIZE_PRECISION = np.linalg.inv(SIZE_SPREAD**2 + PROPORTION_SPREAD**2 * np.eye(3)
 PRECISION = block_diag(np.zeros((6, 6)), SIZE_PRECISION, np.eye(LATENTS))
 # Each round's share of the evidence and its reach: the pose settles while the shape is still stiff.
 FIRST_ROUNDS = ((0.003, 2.0), (0.01, 1.5), (0.03, 1.0), (0.1, 1.0), (0.3, 0.7), (1, 0.7))
-LAST_ROUNDS = ((1, 1.5),) * 8
+LAST_ROUND = (1, 1.5)
 LIMIT_STIFFNESS = 100.0
 FEW_POINTS, POINTS, SYNCHRONIZED_POINTS = 400, 1500, 4000
-RIVALS, DISTINCT = 6, np.radians(25)  # how many different rough poses are followed up
+# Rough poses that differ are followed up in turn, the more of them the longer none convinces.
+FEWEST_RIVALS, MOST_RIVALS, DISTINCT, CONVINCING_MM = 6, 30, np.radians(25), 0.09
 ROOTED = 1.6  # times the mean crown's height
 TOOTH_SPANS_MM = (3.0, 45.0)
 
@@ -46,13 +47,18 @@ class Fit:
     cost: float = 0.0
 
 
-def fitted(mesh: Mesh, crowns: CrownModel, frame: np.ndarray | None = None) -> Fit:
+def fitted(mesh: Mesh, crowns: CrownModel, frame: np.ndarray | None = None, rounds: int = 8) -> Fit:
     """The code, pose and size that bring coarse `crowns` closest to the mesh. With no `frame`, all poses are tried."""
     surface = surface_to_fit(mesh)
     starts = _rough_fits(surface, crowns.tooth) if frame is None else [Fit(frame, np.ones(3), np.zeros(LATENTS))]
     few = scan_of(surface, FEW_POINTS)
-    fit = min((_refined(crowns, few, start, FIRST_ROUNDS) for start in starts), key=lambda fit: fit.cost)
-    return _refined(crowns, crown_scan(surface, POINTS, crowns, fit), fit, LAST_ROUNDS)
+    rivals: list[Fit] = []
+    for start in starts:
+        rivals.append(_refined(crowns, few, start, FIRST_ROUNDS))
+        fit = min(rivals, key=lambda rival: rival.cost)
+        if len(rivals) >= FEWEST_RIVALS and fit.cost < CONVINCING_MM:
+            break
+    return _refined(crowns, crown_scan(surface, POINTS, crowns, fit), fit, (LAST_ROUND,) * rounds)
 
 
 def spectrum_of(surface: Mesh, fit: Fit, crowns: CrownModel) -> np.ndarray:
@@ -87,15 +93,14 @@ def _rough_fits(surface: Mesh, tooth: int) -> list[Fit]:
     """The best poses of the mean crown that differ. A molar fits nearly as well a quarter turn round, until refined."""
     samples = thinned(surface_samples(surface))
     axes, mean_axes = (np.linalg.eigh(np.cov(own.T))[1] for own in (samples[:, :3], mean_crown(tooth).points))
-    twists = rigid.rotation_of(np.array([[[0, 0, 0]], [[0, 0, np.pi / 4]]]))
-    starts = (axes * np.linalg.det(axes) @ CUBE_TURNS @ mean_axes.T * np.linalg.det(mean_axes) @ twists).reshape(
-        -1, 3, 3
-    )
+    # A round crown's own axes are arbitrary, so the turns between them are tried too.
+    twists = rigid.rotation_of(np.pi / 4 * np.eye(4, 3, -1))[:, None]
+    starts = (axes @ twists @ CUBE_TURNS @ mean_axes.T * np.linalg.det(axes @ mean_axes)).reshape(-1, 3, 3)
     fits: list[Fit] = []
     for match in sorted(rough_match(tooth, samples, starts, starts), key=lambda match: match.cost):
-        if all(np.linalg.norm(rigid.between(fit.pose, match.frame)[3:]) > DISTINCT for fit in fits):
+        if all(np.sum(fit.pose[:3, :3] * match.frame[:3, :3]) < 1 + 2 * np.cos(DISTINCT) for fit in fits):
             fits.append(Fit(match.frame, np.exp(match.log_size), np.zeros(LATENTS)))
-        if len(fits) == RIVALS:
+        if len(fits) == MOST_RIVALS:
             break
     return fits
 
@@ -121,7 +126,7 @@ def _refined(crowns: CrownModel, scan: Scan, fit: Fit, rounds: tuple[tuple[float
         now = np.concatenate([np.zeros(6), np.log(fit.scale), fit.code])
         normal_matrix = weighted @ jacobian + PRECISION + 1e-3 * np.eye(len(now))
         slope = weighted @ pairs.miss_mm - PRECISION @ now
-        strain = fit.code @ crowns.generator.limits - 1
+        strain = fit.code @ crowns.generator.limits - 0.95 * LEEWAY
         broken = crowns.generator.limits[:, strain > 0]
         normal_matrix[9:, 9:] += LIMIT_STIFFNESS * broken @ broken.T
         slope[9:] -= LIMIT_STIFFNESS * broken @ strain[strain > 0]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 import igl
 import numpy as np
@@ -23,8 +23,7 @@ PAPER_SPAN = 2.0  # the paper scales each crown until its longest side is this
 CLASSES = {1: "incisors", 2: "incisors", 3: "canines", 4: "premolars", 5: "premolars"}
 
 
-@dataclass(frozen=True)
-class Measures:
+class Measures(NamedTuple):
     """Of one crown, encoded and decoded in one pass. MSE and MMD are per coordinate; the spectral MSE is a sum."""
 
     spectral_mse: float
@@ -49,7 +48,7 @@ def evaluation_table(examples: list[Example], model: ModelPath = None, seed: int
     classes: dict[str, list[Measures]] = {}
     for kind, own in by_kind(examples).items():
         classes.setdefault(CLASSES.get(fdi.position(kind), "molars"), []).extend(measures(own, model, seed))
-    rows = [(name, len(own), *np.mean([astuple(one) for one in own], axis=0)) for name, own in classes.items()]
+    rows = [(name, len(own), *np.mean(own, axis=0)) for name, own in classes.items()]
     return table(("class", "crowns", *HEADS), rows)
 
 
@@ -78,12 +77,12 @@ def measures(examples: list[Example], model: ModelPath = None, seed: int = 0) ->
         scales = PAPER_SPAN / np.ptp(truth, axis=0).max(), example.size
         in_paper, in_mm = (errors * scale ** np.array([4, 2, 2]) for scale in scales)
         distance_mm = example.size * distances_mm(truth, Mesh(made, template.mesh.faces)).mean()
-        found.append(Measures(*in_paper, *in_mm, distance_mm, example.miss_mm, covered, time_ms))
+        found.append(Measures._make([*in_paper, *in_mm, distance_mm, example.miss_mm, covered, time_ms]))
     return found
 
 
 def coverage(apart: np.ndarray) -> float:
-    """The share of real crowns that are the nearest to some sample, among as many samples: (real, samples) distances."""
+    """The share of real crowns that are nearest to one of as many samples, from distances (real, samples)."""
     count = min(apart.shape)
     nearest = apart[:count].argmin(0)[: apart.shape[1] // count * count].reshape(-1, count)
     return float(np.mean([len(set(group)) / count for group in nearest]))

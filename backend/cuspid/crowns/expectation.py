@@ -83,7 +83,7 @@ def expected(
 
 @lru_cache(64)
 def _fit_of(tooth: Tooth, crowns: CrownModel) -> Fit:
-    return fitted(tooth.mesh, crowns, tooth.frame)
+    return fitted(tooth.mesh, crowns, tooth.frame, rounds=3)
 
 
 def _anchor_and_size(crowns: CrownModel, fit: Fit) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
-"""Keeping crowns from passing through themselves.
+"""The codes whose crowns cannot pass through themselves.
 
-Where training crowns' vertices slide far along the surface, some samples would fold. So that sliding is evened out
-before training. After it, edge length and wall thickness, which are close to linear in the code, each bound the code.
+A short crown with a deep fossa lies well within a normal distribution, yet its base would break through its top. Wall
+thickness and edge length are close to linear in the code, so each bounds the code by a half-space.
 """
 
 import igl
@@ -11,32 +11,11 @@ from .library import Generator
 from .matching import vertex_normals
 from .model import CrownModel
 from .network import LATENTS
-from .template import Template, along
+from .template import Template
 
-LOST = 0.5  # at the limit, a wall or an edge has lost this share of what it has on the mean crown
+LOST = 0.4  # at the limit, a wall or an edge has lost this share of what it has on the mean crown
 SKIN_MM = 1e-3
 FACING = 0.4  # surfaces that meet at a sharper cosine than this are a corner, not the two sides of a wall
-SLIDING, STRAIN = 0.03, 0.2  # the cost of moving along the surface, and of straining it, against moving across it
-USUAL_STRAIN = 0.2
-
-
-def evened(spectra: np.ndarray, template: Template) -> np.ndarray:
-    """The same surfaces (N, k, 3), to about 0.003 mm, with their vertices slid so that no edge varies much."""
-    centre = spectra.mean(0)
-    offsets = (spectra - centre).reshape(len(spectra), -1)
-    vertices, faces, basis = template.vertices(centre), template.mesh.faces.astype(np.int64), template.basis
-    a, b = igl.edges(faces).T
-    edges = vertices[a] - vertices[b]
-    strains = along(basis[a] - basis[b], edges / np.sum(edges**2, axis=1, keepdims=True))
-    across = along(basis, vertex_normals(vertices, faces))
-    keeping = across.T @ across / len(across) + SLIDING * np.eye(centre.size)
-    emphasis = np.ones(len(edges), np.float32)
-    for _ in range(5):
-        weighted = strains * np.sqrt(STRAIN * emphasis / len(edges))[:, None]
-        evening = np.linalg.solve(keeping + weighted.T @ weighted, keeping).T
-        spread = ((offsets[:300] @ evening).astype(np.float32) @ strains.T).std(0)
-        emphasis = (emphasis * (spread / USUAL_STRAIN).clip(0.5, 3) ** 2).clip(0.1, 1e4)
-    return centre + (offsets @ evening).reshape(spectra.shape)
 
 
 def generator_of(

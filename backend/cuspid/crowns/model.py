@@ -13,6 +13,7 @@ from .network import LATENTS, Array
 from .subdivision import subdivision
 
 LARGEST_DEVIATION = 2.5
+LEEWAY = 1.2  # real and edited crowns may go this far past the limits that random ones keep to
 CHUNK = 128  # crowns decoded at once, which keeps the network's layers in the cache
 
 

@@ -21,6 +21,7 @@ GIVE_MM = 0.002  # contacts are springs this stiff, so that an impossible gap st
 WATCHED_MM = 0.35  # nearer than this, a surface may be met within one step
 REACH_MM = 2.5  # how far a neighbour is looked for, to touch it
 LONGEST_STEP_MM = 0.5
+CROWN_RADIUS_MM = 4.0
 ROUNDS = 14
 
 
@@ -69,7 +70,7 @@ class Seated:
 
 def seat(bodies: list[Body], obstacles: Sequence[Obstacle], contact_mm: float, clearance_mm: float) -> Seated:
     """Crowns may reach `contact_mm` into teeth of their own arch, and stay `clearance_mm` from the other arch's."""
-    numbers = [thing.tooth for thing in (*bodies, *obstacles)]
+    numbers = [body.tooth for body in bodies] + [obstacle.tooth for obstacle in obstacles]
     pairs = np.array([pair for pair in combinations(range(len(numbers)), 2) if pair[0] < len(bodies)], int).reshape(
         -1, 2
     )
@@ -121,7 +122,7 @@ def _stepped(bodies: list[Body], rows: np.ndarray, needs_mm: np.ndarray, pull: f
             needs_mm = np.concatenate([needs_mm, 10 * np.log(body.fit.scale / body.largest_scale)])
     step = _shortest(rows, needs_mm + rows @ now) - now
     steps = [own * body.expected.spread for own, body in zip(np.split(step, starts[1:-1]), bodies, strict=True)]
-    longest_mm = max(np.linalg.norm(own[:3]) + 4 * np.linalg.norm(own[3:9]) for own in steps)
+    longest_mm = max(float(np.linalg.norm(own[:3]) + CROWN_RADIUS_MM * np.linalg.norm(own[3:9])) for own in steps)
     share = LONGEST_STEP_MM / max(longest_mm, LONGEST_STEP_MM)
     moved = [(body, stepped(body.fit, share * own)) for body, own in zip(bodies, steps, strict=True)]
     return [replace(body, fit=replace(fit, scale=fit.scale.clip(max=body.largest_scale))) for body, fit in moved]

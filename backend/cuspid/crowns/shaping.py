@@ -10,13 +10,12 @@ from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Record
 
 from .library import ModelPath
-from .model import CrownModel, crown_model, within
+from .model import LEEWAY, CrownModel, crown_model, within
 from .network import LATENTS
 
 FORMAT = 1
 SIZES_MM = (0.5, 30.0)
 LARGEST_CODE = 10.0
-LEEWAY = 1.25  # real and edited crowns may go this far past the limits that random ones keep to
 VARIATION = 0.6  # how much of a variation is new; the rest keeps the likeness to the crown that it came from
 
 

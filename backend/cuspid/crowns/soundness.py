@@ -48,7 +48,7 @@ def _any_crossing(vertices: np.ndarray, tree: Tree) -> bool:
             continue
         if links[a, END] - links[a, FIRST] < links[b, END] - links[b, FIRST]:
             a, b = b, a
-        second = np.int64(links[a, SECOND_CHILD])
+        second = links[a, SECOND_CHILD] + 0  # widened like the other indices, which numba's list needs
         if second:
             waiting.append((a + 1, second if a == b else b))
             waiting.append((second, second if a == b else b))

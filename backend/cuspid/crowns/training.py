@@ -14,7 +14,7 @@ from ..learning import processes
 from . import network
 from .dataset import Example, Folder, LeftOut, by_kind, examples_in, split
 from .library import HASH_LENGTH, Generator, Library, ModelPath, library, save_library
-from .limits import evened, generator_of
+from .limits import generator_of
 from .network import LATENTS
 from .vae import trained_weights
 
@@ -69,7 +69,7 @@ def train_model(
     for index, (kind, own) in enumerate(kinds.items()):
         before = _starting_point(start, kind)
         weights = trained_weights(
-            evened(_training_set(own, before, recipe), before.template),
+            _training_set(own, before, recipe),
             recipe.steps,
             max(0.8 * minutes_left() / (len(kinds) - index), 1e-3),
             seed=recipe.seed,

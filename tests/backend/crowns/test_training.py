@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import igl
 import numpy as np
 import pytest
 import trimesh
@@ -98,13 +99,11 @@ def test_training_in_two_processes(lab, tmp_path):
     ]
     command = ["-m", "cuspid", "crown", "train", lab / "patient 0", "-o", tmp_path / "model", "--steps", "3"]
     done = subprocess.run([*launch, *command], capture_output=True, text=True)
-    assert done.stdout.count("Trained on 1 crowns") == 1, done.stderr
+    assert done.stdout.count("Trained on 1 crown.") == 1, done.stderr
     assert crown_model(14, tmp_path / "model").generator.hash != crown_model(14).generator.hash
 
 
 def test_synchronized_spectra_beat_the_comparisons(sample):
-    import igl
-
     template, examples = crown_model(46).generator.template, []
     for seed in range(10):
         mesh = sample(46, seed)
