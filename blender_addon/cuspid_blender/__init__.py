@@ -1,6 +1,9 @@
 """The Cuspid extension: panels, operators, and the scene in and out. The geometry is computed by the backend."""
 
-from importlib import import_module
+import sys
+from importlib import import_module, invalidate_caches
+from itertools import pairwise
+from pathlib import Path
 from types import ModuleType
 
 # Each has `CLASSES` to register, and may have a `register` and an `unregister` of its own.
@@ -24,6 +27,19 @@ _PARTS = (
     "delivery.panel",
     "delivery.operators",
 )
+
+
+def _forget_earlier_release() -> None:
+    """On an update Blender replaces the bundled wheels and unloads this package, but not what came from the wheels."""
+    loaded = sys.modules.get("cuspid_shared")
+    if loaded and ("extensions", ".local") in pairwise(Path(loaded.__file__ or "").parts):
+        for name in [name for name in sys.modules if name.partition(".")[0] == "cuspid_shared"]:
+            del sys.modules[name]
+        invalidate_caches()
+
+
+if __package__.startswith("bl_ext."):
+    _forget_earlier_release()
 
 
 def _parts() -> list[ModuleType]:

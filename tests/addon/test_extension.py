@@ -1,6 +1,7 @@
 """The built zip, in a clean profile, against a real backend. The checks are in scenarios/, which run inside Blender."""
 
 import ast
+import io
 import os
 import socket
 import subprocess
@@ -72,3 +73,17 @@ def test_no_backend_outlives_a_killed_blender(own_blender):
         watcher.settimeout(20)
         while watcher.recv(1024):  # ZeroMQ's greeting, and then the end of the process
             pass
+
+
+def test_an_update_takes_effect_without_a_restart(own_blender, extension):
+    with zipfile.ZipFile(extension) as old, zipfile.ZipFile(own_blender.folder / "next.zip", "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            if "cuspid_shared" in name:
+                with zipfile.ZipFile(io.BytesIO(content)) as wheel, zipfile.ZipFile(out := io.BytesIO(), "w") as later:
+                    for inner in wheel.namelist():
+                        added = b"NEXT_RELEASE = True" * (inner == "cuspid_shared/__init__.py")
+                        later.writestr(inner.replace("+h", "+i"), wheel.read(inner) + added)
+                content = out.getvalue()
+            new.writestr(name.replace("+h", "+i"), content.replace(b"+h", b"+i") if "manifest" in name else content)
+    own_blender.play("leaving", "update")

@@ -43,8 +43,8 @@ class CUSPID_OT_install_backend(Job):
         return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Download and Install")
 
     def draw(self, context: bpy.types.Context) -> None:
-        build = "for your NVIDIA card, about 3 GB" if install.has_nvidia_card() else "for the CPU, about 0.4 GB"
-        text = f"This downloads PyTorch ({build}) and other open-source libraries from pypi.org. Nothing is uploaded."
+        build = "for your NVIDIA card, several GB" if install.has_nvidia_card() else "for the CPU, several hundred MB"
+        text = f"This downloads PyTorch ({build}) and other open-source libraries, with pip. Nothing is uploaded."
         paragraph(self.layout, f"{text} They go into {install.folder()}", width=420)
         if install.torch_index(sys.platform, install.has_nvidia_card()):
             self.layout.prop(self, "pytorch_index")

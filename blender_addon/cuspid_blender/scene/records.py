@@ -79,6 +79,7 @@ class ToothRecord(Record):
     anchor_indices = Field(shape=(-1,))
     anchors = Field(shape=(-1, 3))
     imported = Field(False)
+    taken_out = Field(False)  # hidden because the target is shown, and it is to be extracted
 
 
 class CrownRecord(Record):

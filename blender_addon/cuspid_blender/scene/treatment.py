@@ -76,6 +76,7 @@ def show_plan(scene: bpy.types.Scene, plan: Plan) -> None:
     pontics = pontics_of(plan)
     for tooth, obj in teeth.items():
         record = ToothRecord(obj)
+        _take_out(obj, False)
         matrices = case.placement @ plan.shown(tooth) @ record.start
         record.resting_basis = transforms.animate(obj, matrices, plan.present(tooth))
     for pontic in pontics:
@@ -95,6 +96,7 @@ def show_still(scene: bpy.types.Scene, mode: str) -> None:
             motion = edits.motion_of(obj) if mode == "TARGET" else np.eye(4)
             transforms.place(obj, case.placement @ motion @ record.start)
             record.resting_basis = None
+            _take_out(obj, mode == "TARGET" and hasattr(obj, "cuspid") and obj.cuspid.extract)
     case.mode = mode
     if plan:  # the crowns and the gums keep their keyframes
         scene.frame_set(keyframes.frame_of(plan.stages if mode == "TARGET" else 0))
@@ -103,6 +105,11 @@ def show_still(scene: bpy.types.Scene, mode: str) -> None:
         _mark_stages(scene, 0)
         crowns.stand_still(scene)
     bpy.context.view_layer.update()
+
+
+def _take_out(obj: bpy.types.Object, wanted: bool) -> None:
+    if (record := ToothRecord(obj)).taken_out != wanted:
+        obj.hide_viewport = record.taken_out = wanted
 
 
 def _mark_stages(scene: bpy.types.Scene, count: int) -> None:

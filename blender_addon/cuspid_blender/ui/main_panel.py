@@ -80,11 +80,12 @@ def _summary(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
     box = layout.box()
     if plan:
         weeks = plan.stages * plan.settings.days_per_stage / 7
-        box.label(text=f"{plan.stages} stages, {weeks:.0f} weeks")
-        if plan.valid:
-            paragraph(box, "Checked: within the limits, and no collisions.", "CHECKMARK")
-        else:
+        is_shown = case.mode == "PLAN"  # the verdict must not seem to be on a target that is being edited
+        box.label(text=f"{'' if is_shown else 'Last plan: '}{plan.stages} stages, {weeks:.0f} weeks")
+        if not plan.valid:
             paragraph(box, f"Not valid: {first_few(plan.check.get('faults', []))}.", "ERROR")
+        elif is_shown:
+            paragraph(box, "Checked: within the limits, and no collisions.", "CHECKMARK")
         if case.target_edited or _settings_changed(scene, plan.settings):
             paragraph(box, "The target or the settings have changed. Plan again.", "ERROR")
     for note in plan.notes if plan else case.notes:

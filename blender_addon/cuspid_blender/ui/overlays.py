@@ -60,7 +60,7 @@ def find_contacts(poses: dict[int, np.ndarray]) -> Steps[dict[str, np.ndarray]]:
 
 def _case_teeth(context: bpy.types.Context) -> list[bpy.types.Object]:
     teeth = objects.tooth_objects(context.scene)
-    return [obj for obj in teeth if ToothRecord(obj).start is not None and obj.visible_get()]
+    return [obj for obj in teeth if ToothRecord(obj).start is not None and not obj.hide_viewport]
 
 
 def _draw_in_space() -> None:
@@ -81,7 +81,7 @@ def _draw_ghost(context: bpy.types.Context, placement: np.ndarray) -> None:
     shader.uniform_float("color", GHOST_COLOUR)
     gpu.state.depth_test_set("LESS")
     gpu.state.face_culling_set("BACK")
-    for obj in _case_teeth(context):
+    for obj in (obj for obj in _case_teeth(context) if obj.visible_get()):
         motion = edits.motion_of(obj) if context.scene.cuspid.ghost == "TARGET" else np.eye(4)
         matrix = placement @ motion @ ToothRecord(obj).start
         if np.allclose(matrix, transforms.world(obj), atol=1e-3 * transforms.scale_of(placement)):
@@ -103,8 +103,13 @@ def _draw_contacts(context: bpy.types.Context, placement: np.ndarray) -> None:
     if poses and stamp != _kept.poses and not Job.running:
         _kept.poses = stamp
         finding_contacts.run(lambda: _refresh_contacts(poses))
-    if _kept.contacts and len(depths_mm := _kept.contacts["depths_mm"]):
-        deepest_last = depths_mm.argsort()
+    if not _kept.contacts:
+        return
+    # With one jaw hidden, the bite's contacts show on the other.
+    seen = np.isin(_kept.contacts["teeth"], [obj[NUMBER] for obj in _case_teeth(context) if obj.visible_get()]).any(1)
+    depths_mm = _kept.contacts["depths_mm"]
+    if seen.any():
+        deepest_last = np.flatnonzero(seen)[depths_mm[seen].argsort()]
         points = rigid.move(placement, _kept.contacts["points"][deepest_last])
         view = np.array(context.region_data.view_matrix.inverted())
         to_eye = view[:3, 3] - points if context.region_data.is_perspective else view[None, :3, 2]
@@ -138,17 +143,19 @@ def _draw_numbers() -> None:
     numbered = [obj for obj in context.visible_objects if obj.type == "MESH" and NUMBER in obj]
     centres = {obj: obj.matrix_world @ Vector(np.mean(obj.bound_box, axis=0)) for obj in numbered}
     view, aside = context.region_data, context.region_data.view_rotation @ Vector((1, 0, 0))
-    covered: list[tuple[Vector, float]] = []  # a disc for each nearer tooth: a number on it would be taken for its own
+    # A disc for each nearer tooth: a number on it would be taken for its own. Far teeth do not peep between discs.
+    covered: list[tuple[Vector, float, bpy.types.Object]] = []
     for obj in sorted(numbered, key=lambda obj: -(view.view_matrix @ centres[obj]).z):
         rim = centres[obj] + aside * min(obj.dimensions) / 2
         spot, edge = (location_3d_to_region_2d(context.region, view, point) for point in (centres[obj], rim))
         if not spot or not edge:
             continue
-        if all((spot - centre).length > radius for centre, radius in covered):
+        far = {other: (centres[obj] - centres[other]).length > 2 * max(other.dimensions) for *_, other in covered}
+        if all((spot - centre).length > radius * (2 if far[other] else 1) for centre, radius, other in covered):
             width, height = blf.dimensions(0, text := tooth_label(context.scene, obj[NUMBER]))
             blf.position(0, spot.x - width / 2, spot.y - height / 2, 0)
             blf.draw(0, text)
-        covered.append((spot, (edge - spot).length))
+        covered.append((spot, (edge - spot).length, obj))
     blf.disable(0, blf.SHADOW)
 
 

@@ -42,6 +42,8 @@ def test_locks_delays_limits_and_extractions_are_obeyed():
     go_to(1)
     assert not tooth(15).hide_viewport
     go_to(2)
+    ops.edit_target()
+    assert tooth(15).hide_viewport
     ops.edit_start()
     assert not tooth(15).hide_viewport and not tooth(15).hide_render
 
@@ -122,5 +124,5 @@ def test_contacts_are_found_where_the_teeth_stand():
     poses = {number: edits.shown_motion(scene(), obj) for number, obj in objects.teeth(scene()).items()}
     found = finish(overlays.find_contacts(poses))
     deepest = found["depths_mm"].argmax()
-    assert found["depths_mm"][deepest] > 0.3
+    assert found["depths_mm"][deepest] > 0.3 and set(found["teeth"][deepest]) == {11, 21}
     assert np.linalg.norm(found["points"][deepest] - (tooth(11).location + tooth(21).location) / 2) < 4

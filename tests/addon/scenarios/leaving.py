@@ -1,6 +1,7 @@
 """What leaves Blender. These are played by tests that go on to examine the files from outside."""
 
 import json
+import sys
 from pathlib import Path
 
 import bpy
@@ -45,3 +46,10 @@ def test_a_file_of_the_first_release_opens_and_is_planned_again():
 
 def start_backend():
     (OUT / "port").write_text(str(finish(backend.start().listening()).port))
+
+
+def update():
+    bpy.ops.extensions.package_install_files(
+        filepath=str(OUT / "next.zip"), repo="user_default", enable_on_install=True
+    )
+    assert sys.modules["cuspid_shared"].NEXT_RELEASE and backend.ADDON in bpy.context.preferences.addons

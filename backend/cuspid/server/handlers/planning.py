@@ -58,9 +58,9 @@ def setup(progress: Progress, teeth: dict[int, Mesh], settings: Settings) -> dic
 
 
 def contacts(progress: Progress, teeth: dict[int, Mesh], poses: dict[int, np.ndarray], gap_mm: float) -> dict[str, Any]:
-    """Points (C, 3) where the teeth of `poses` are within `gap_mm` of each other, and their depths (C,)."""
+    """Points (C, 3) where teeth at `poses` are within `gap_mm` of each other, their depths (C,) and teeth (C, 2)."""
     prepared = prepare(teeth)
     solids, stacked = [prepared[tooth].solid for tooth in poses], np.array(list(poses.values()))[:, None]
     pairs = near_pairs(solids, stacked, gap_mm)
     found = find_contacts(solids, stacked, pairs, -gap_mm, patch_mm=CONTACT_PATCH_MM)
-    return {"points": found.point, "depths_mm": found.depth_mm}
+    return {"points": found.point, "depths_mm": found.depth_mm, "teeth": np.array(list(poses))[pairs[found.pair]]}
