@@ -15,6 +15,7 @@ from cuspid_shared.errors import BadInput
 
 from ..learning.storage import WEIGHTS, ModelFile
 from ..teeth.anatomy import MILK_STAND_INS, THIRD_MOLAR_SIZE
+from .folding import folded
 from .network import layer_shapes
 from .template import Template
 
@@ -41,6 +42,10 @@ class Generator:
     def hash(self) -> str:
         """Tells whether a stored code was made by this generator."""
         return hashlib.sha256(self.weights["from_code"].tobytes()).hexdigest()[:16]
+
+    @cached_property
+    def decoder(self) -> dict[str, np.ndarray]:
+        return folded(self.weights)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {

@@ -7,14 +7,13 @@ import numpy as np
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 
-from . import network
+from . import folding
 from .library import Generator, ModelPath, library
 from .network import LATENTS, Array
 from .subdivision import subdivision
 
 LARGEST_DEVIATION = 2.5
 LEEWAY = 1.2  # real and edited crowns may go this far past the limits that random ones keep to
-CHUNK = 128  # crowns decoded at once, which keeps the network's layers in the cache
 
 
 class CrownModel:
@@ -60,11 +59,7 @@ class CrownModel:
         return moved[0].astype(float), moved[1:]
 
     def _mixes(self, codes: np.ndarray) -> np.ndarray:
-        weights, mixes = self.generator.weights, np.ones((len(codes), len(self.fields)), np.float32)
-        latents = network.latents_of(weights, codes.astype(np.float32, copy=False))
-        for start in range(0, len(codes), CHUNK):
-            mixes[start : start + CHUNK, 1:] = network.scores(weights, latents[start : start + CHUNK])
-        return mixes
+        return folding.mixes(self.generator.decoder, codes.astype(np.float32, copy=False))
 
 
 def plausible(draws: Array, limits: Array, size_spread: float) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """The β-VAE's two halves. They use only operators that numpy and torch share, so one text serves both.
 
-Torch trains them and samples on the device; numpy decodes single crowns, without torch's import or its overheads.
+Torch trains them; numpy runs them afterwards, without torch's import or its overheads.
 Each half is a stack of convolutions along the spectrum with learned pooling, beside a linear path that starts as the
 data's principal components. The decoded spectrum is kept within the data's leading `DIRECTIONS`, which lets the basis
 and the subdivision be multiplied out beforehand.
@@ -57,12 +57,8 @@ def spectra_of(weights: Weights, latents: Array) -> Array:
     return weights["centre"] + (scores(weights, latents) @ weights["directions"]).reshape(-1, *STAGES[0])
 
 
-def codes_of(weights: Weights, latents: Array) -> Array:
-    """A code is a latent point in the latent space's main axes, in standard deviations of the training data."""
-    return (latents - weights["latent_centre"]) @ weights["to_code"]
-
-
 def latents_of(weights: Weights, codes: Array) -> Array:
+    """A code is a latent point in the latent space's main axes, in standard deviations of the training data."""
     return codes @ weights["from_code"] + weights["latent_centre"]
 
 

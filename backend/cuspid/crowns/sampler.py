@@ -3,7 +3,7 @@
 import torch
 
 from ..device import best_device
-from . import network
+from . import folding
 from .library import ModelPath
 from .model import crown_model, plausible
 from .network import LATENTS
@@ -20,7 +20,7 @@ class CrownSampler:
         self.faces = torch.tensor(crowns.faces, dtype=torch.long, device=self.device)
         self._fields = torch.tensor(crowns.fields, device=self.device).flatten(1)
         self._limits = torch.tensor(crowns.generator.limits, device=self.device)
-        self._weights = {name: torch.tensor(own, device=self.device) for name, own in crowns.generator.weights.items()}
+        self._decoder = {name: torch.tensor(own, device=self.device) for name, own in crowns.generator.decoder.items()}
         self._size_spread = crowns.generator.size_spread
 
     def sample(self, count: int, generator: torch.Generator | None = None) -> torch.Tensor:
@@ -32,5 +32,4 @@ class CrownSampler:
 
     def decode(self, codes: torch.Tensor, sizes: torch.Tensor | float = 1.0) -> torch.Tensor:
         """Crowns (B, V, 3) from codes (B, 16) and sizes (B, 1), differentiably."""
-        scores = network.scores(self._weights, network.latents_of(self._weights, codes))
-        return (torch.nn.functional.pad(scores, (1, 0), value=1.0) * sizes @ self._fields).unflatten(1, (-1, 3))
+        return (folding.mixes(self._decoder, codes) * sizes @ self._fields).unflatten(1, (-1, 3))

@@ -106,7 +106,7 @@ def _main_axes(weights: dict[str, np.ndarray], spectra: np.ndarray) -> dict[str,
     root, centre = np.linalg.cholesky(covariance).T, mean.mean(0)
     effects = network.scores(weights, centre + root) - network.scores(weights, centre - root)
     from_code = _signed(np.linalg.svd(effects)[0]).T @ root
-    axes = {"latent_centre": centre, "from_code": from_code, "to_code": np.linalg.inv(from_code)}
+    axes = {"latent_centre": centre, "from_code": from_code}
     return {name: array.astype(np.float32) for name, array in axes.items()}
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 import trimesh
 
-from cuspid.crowns import crown_model, dentition
+from cuspid.crowns import crown_model, dentition, network
 from cuspid.crowns.library import library
 from cuspid.crowns.sampler import CrownSampler
 from cuspid.crowns.soundness import intersects_itself
@@ -54,6 +54,13 @@ def test_sizes_go_together_and_twins_resemble_each_other():
     assert sorted(mouths[0]) == [tooth for tooth in fdi.PERMANENT if fdi.position(tooth) < 8]
     assert 1 > np.corrcoef(widths[16], widths[26])[0, 1] > 0.7
     assert np.corrcoef(widths[16], widths[46])[0, 1] > 0.3
+
+
+def test_the_folded_decoder_is_the_convolutional_one():
+    crowns, codes = crown_model(16, coarse=True), np.random.default_rng(0).normal(0, 2, (5, 16))
+    weights = crowns.generator.weights
+    spectra = network.spectra_of(weights, network.latents_of(weights, codes))
+    np.testing.assert_allclose(crowns.decode(codes), crowns.generator.template.vertices(spectra), atol=2e-5)
 
 
 def test_torch_makes_the_same_crowns_differentiably():
