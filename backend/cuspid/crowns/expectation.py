@@ -32,6 +32,7 @@ NEARBY = 4.0  # teeth
 MIRROR_SIGNS = (-1, 1, 1, 1, -1, -1, 1, 1, 1)  # of shift, turn and size, in jaw coordinates
 ANCHOR_MM = 2.0  # teeth line up this far under their biting edges, whatever the height of the gum
 CONTACT_SLIP_MM = 0.5  # how far the contact points of two neighbours usually lie apart
+SOUND_MM = 0.1  # a twin that the model fits worse than this is worn, broken or restored, and is copied less
 OUTLIER = 2.5  # standard deviations, past which a displaced tooth counts for less
 
 
@@ -69,13 +70,14 @@ def expected(
     expectations = {}
     for tooth, departure, spread in zip(wanted, departures, spreads, strict=True):
         twin = fits.get(fdi.mirrored(tooth))
-        code = TWIN_CORRELATION * twin.code if twin else np.zeros(LATENTS)
+        likeness = TWIN_CORRELATION * min(1.0, SOUND_MM / twin.cost) ** 2 if twin else 0.0
+        code = likeness * twin.code if twin else np.zeros(LATENTS)
         _, own_size = _anchor_and_size(crowns[tooth], Fit(np.eye(4), np.ones(3), code))
         scale = usual[tooth][1] * np.exp(departure[6:]) / own_size
         anchor, _ = _anchor_and_size(crowns[tooth], Fit(np.eye(4), scale, code))
         place = places[tooth]
         frame = rigid.compose(rigid.rotation_of(departure[3:6]) @ place[:3, :3], place[:3, 3] + departure[:3])
-        code_spread = np.full(LATENTS, np.sqrt(1 - TWIN_CORRELATION**2) if twin else 1.0)
+        code_spread = np.full(LATENTS, np.sqrt(1 - likeness**2))
         fit = Fit(jaw @ frame @ rigid.inverse(anchor), scale, code)
         expectations[tooth] = Expectation(fit, np.concatenate([spread, code_spread]))
     return expectations
@@ -147,11 +149,11 @@ def _into_contact(departures: dict[int, np.ndarray], wanted: list[int], spreads:
             slips.append(slip)
     if not rows:
         return np.zeros((len(wanted), 6))
-    jacobian, variances = np.vstack(rows), spreads[:, :6].ravel() ** 2
-    surprise = np.linalg.solve(
-        jacobian * variances @ jacobian.T + CONTACT_SLIP_MM**2 * np.eye(len(jacobian)), np.hstack(slips)
-    )
-    return -(variances * (surprise @ jacobian)).reshape(-1, 6)
+    jacobian, slip, variances = np.vstack(rows), np.hstack(slips), spreads[:, :6].ravel() ** 2
+    explained = jacobian * variances @ jacobian.T
+    # A contact point that lies far from where the arch has it belongs to a displaced neighbour, and pulls less.
+    noise = CONTACT_SLIP_MM**2 + (slip**2 - np.diag(explained) - CONTACT_SLIP_MM**2).clip(0) / OUTLIER
+    return -(variances * (np.linalg.solve(explained + np.diag(noise), slip) @ jacobian)).reshape(-1, 6)
 
 
 def _contact(a: int, b: int) -> tuple[np.ndarray, np.ndarray]:
