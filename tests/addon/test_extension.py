@@ -39,7 +39,7 @@ def test_the_zip_serves_three_platforms_and_both_pythons(extension):
 # Run by a Blender with an empty profile: neither add-on nor backend.
 PLAY_ALONE = """
 import json, os, sys, bpy, numpy as np
-bpy.ops.wm.open_mainfile(filepath="saved.blend")
+bpy.ops.wm.open_mainfile(filepath=os.path.abspath("saved.blend"))
 assert not hasattr(bpy.types.Scene, "cuspid")
 for stage, seen in enumerate(json.load(open("seen.json"))):
     bpy.context.scene.frame_set(bpy.context.scene.timeline_markers[f"Stage {stage}"].frame)

@@ -9,7 +9,7 @@ from unittest import mock
 import bpy
 import numpy as np
 from bl_ext.user_default.cuspid import job
-from bl_ext.user_default.cuspid.scene import objects, treatment
+from bl_ext.user_default.cuspid.scene import objects, records, treatment
 
 CASE, OUT = Path(os.environ["SCENARIO_CASE"]), Path(os.environ["SCENARIO_OUT"])
 ops = bpy.ops.cuspid
@@ -88,7 +88,7 @@ def snapshot():
 
 
 def _own_keys(holder):
-    return [key for key in sorted(holder.keys()) if key.startswith("cuspid_")]
+    return [key for key in (records.CASE, records.NUMBER, records.TOOTH, records.CROWN, records.GUM) if key in holder]
 
 
 @contextmanager
@@ -101,7 +101,8 @@ def refused(pattern, unchanged=True):
         assert re.search(pattern, str(error)) and "Traceback" not in str(error), error
     else:
         raise AssertionError(f"nothing was refused; expected '{pattern}'")
-    assert not unchanged or snapshot() == before
+    if unchanged:
+        np.testing.assert_equal(snapshot(), before)
     assert not job.Job.running
 
 

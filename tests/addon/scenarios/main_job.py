@@ -28,7 +28,7 @@ from .common import (
 )
 
 
-def test_the_timeline_plays_the_plan():
+def test_the_timeline_plays_the_plan():  # with every default
     ops.import_case(directory=str(CASE / "initial"), target_directory=str(CASE / "target"))
     assert len(bpy.context.selected_objects) == len(list((CASE / "initial").iterdir()))
     assert ops.plan() == {"FINISHED"}

@@ -10,13 +10,14 @@ from cuspid.geometry.contact import contacts as find_contacts
 from cuspid.geometry.contact import near_pairs
 from cuspid.planning import alternatives
 from cuspid.planning.target import jaw_relation
+from cuspid.proposal import proposer
 from cuspid.setup import auto_setup
 from cuspid.teeth import prepare
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress
-from cuspid_shared.settings import Settings
+from cuspid_shared.settings import METHODS, Settings
 from cuspid_shared.wire.messages import Upload
 
 from ..trial import trial_plan
@@ -26,6 +27,11 @@ __all__ = ["contacts", "plan", "setup"]
 
 MAX_ALTERNATIVES = 16
 CONTACT_PATCH_MM = 0.3
+
+
+# Now, while handlers are imported one at a time, and not later in several requests' threads at once.
+for method in METHODS:
+    proposer(method)
 
 
 def warm_up() -> None:
