@@ -48,7 +48,10 @@ def render(
     initial: Initial,
     plan: PlanFile,
     out: Annotated[
-        list[Path], typer.Option("--out", "-o", help="An .mp4, .png (a still a stage), .glb or .blend. Repeatable.")
+        list[Path],
+        typer.Option(
+            "--out", "-o", metavar="FILE", help="An .mp4, .png (a still a stage), .glb or .blend. Repeatable."
+        ),
     ],
     view: Annotated[str, typer.Option(metavar="|".join(LAYOUTS), help="What is shown.")] = VideoOptions.view,
     preset: Annotated[str, typer.Option(metavar="|".join(PRESETS), help="How well.")] = VideoOptions.preset,
