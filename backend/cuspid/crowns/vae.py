@@ -8,7 +8,7 @@ import torch
 
 from cuspid_shared.progress import Progress, silent
 
-from ..device import best_device
+from ..device import best_device, falls_back_to_cpu
 from ..learning.loop import Schedule, train
 from . import network
 from .network import DIRECTIONS, LATENTS
@@ -49,6 +49,7 @@ class Objective(torch.nn.Module):
         return {"loss": loss, "squared error (mm2)": error, "KL divergence": divergence}
 
 
+@falls_back_to_cpu
 def trained_weights(
     spectra: np.ndarray,
     steps: int,

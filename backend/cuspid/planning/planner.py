@@ -12,6 +12,7 @@ from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress, part_of, silent
 from cuspid_shared.settings import MAX_STAGES, Settings
 
+from .. import device
 from ..analysis import analyse, suggest_attachments
 from ..case import Case
 from ..course import Course, Motion
@@ -128,7 +129,7 @@ def plan_of(case: Case, clearance: Clearance, proposal: Motion, notes: list[str]
         mm_per_input_unit=case.mm_per_input_unit,
         ipr=ipr_schedule(clearance, motion.frames),
         extractions=[{"tooth": tooth, "stage": stage} for tooth, stage in sorted(settings.extract.items())],
-        notes=list(notes),
+        notes=notes + device.notes,
     )
     made.check = checked(made, clearance) | {"bite_checked": course.in_bite and len(course.arches) == 2}
     made.valid = not made.check["faults"]
