@@ -21,9 +21,9 @@ from cuspid_shared.settings import PATTERNS
 
 RUNS = Path(__file__).parents[1] / "runs" / "motion"
 # Dentitions, by their seeds. No crown of one set is in another.
-TEST, VALIDATION, TRAINING = range(1000, 1025), range(2000, 2008), range(3000, 3200)
-TEST_PATTERNS, TRAINING_PATTERNS = PATTERNS * 2, (PATTERNS[0], *PATTERNS) * 2
-SCHEDULE = Schedule(steps=8000, learning_rate=1e-3, weight_decay=0.02)
+TEST, TRAINING = range(1000, 1020), range(3000, 3060)
+TEST_PATTERNS, TRAINING_PATTERNS = PATTERNS * 2, (PATTERNS[0], *PATTERNS) * 5
+SCHEDULE = Schedule(steps=5500, learning_rate=1e-3, weight_decay=0.02)
 
 
 def frozen_test_files() -> list[Path]:

@@ -1,8 +1,7 @@
 """`cuspid motion`: training, judging and simulating."""
 
 import sys
-import time
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,16 +9,15 @@ import typer
 from typer import Argument, Option
 
 from cuspid_shared.errors import BadInput
-from cuspid_shared.progress import part_of
 from cuspid_shared.settings import PATTERNS, Settings
 
 from . import input_options as given
+from .batch import Jobs, Scheduler
 from .console import progress_bar
 
 app = typer.Typer(name="motion", help="Train and judge the model that proposes tooth motion.", no_args_is_help=True)
 
 COMPONENTS = ("frames", "shape", "interaction", "diffusion", "timing", "contacts")
-STEPS_A_CASE, FEWEST_STEPS = 60, 1500
 Cases = Annotated[
     Path,
     Argument(metavar="DIR", help="One folder a case: initial/ and plan.json, or one folder of meshes a stage."),
@@ -49,7 +47,7 @@ def train(
     width: Annotated[int | None, Option(metavar="N", help="From scratch, the GRU's width. Default: 256.")] = None,
     loss: Annotated[
         list[str] | None,
-        Option(metavar="NAME=WEIGHT", help="reconstruction, frame, chamfer, collision or step. Repeatable."),
+        Option(metavar="NAME=WEIGHT", help="reconstruction, frame, chamfer, collision or increment. Repeatable."),
     ] = None,
     signed: Annotated[bool, Option("--signed/--unsigned", help="The collision loss's distance.")] = True,
     mirror: Annotated[bool, Option("--mirror", help="Also learn from each case's mirror image.")] = False,
@@ -61,46 +59,24 @@ def train(
     jaw: given.Jaw = None,
 ) -> None:
     """Train a motion model on your own plans. After a kill, the same command resumes."""
-    started = time.monotonic()
     Settings(pattern=pattern or Settings.pattern)
-    if (without or width) and not scratch or (start and scratch):
+    if ((without or width) and not scratch) or (start and scratch):
         raise BadInput("--without and --width make a new network: give them with --from-scratch, and without --from.")
     if unknown := set(without or ()) - set(COMPONENTS):
         raise BadInput(f"There is no component '{min(unknown)}'. Choose from {', '.join(COMPONENTS)}.")
 
-    import torch
-
-    from ..learning import processes
-    from ..learning.loop import Schedule
-    from ..motion.datasets import read_cases
     from ..motion.denoiser import Design
+    from ..motion.jobs import Training, train_on_folder
     from ..motion.losses import LossWeights
-    from ..motion.model import SHIPPED, MotionModel, require_replaceable
-    from ..motion.training import Lesson, train_model
 
-    schedule = Schedule(FEWEST_STEPS if steps is None else steps, minutes, learning_rate, seed=seed)
-    weights, run = LossWeights.parsed(loss or (), signed), out.with_name(out.name + ".run")
-    require_replaceable(out)
-    processes.join()
-    torch.manual_seed(seed)
     off: dict[str, Any] = dict.fromkeys(without or (), False)
-    model = (
-        MotionModel.untrained(Design(width or Design.width, **off)) if scratch else MotionModel.load(start or SHIPPED)
-    )
-    report = _left_out if processes.is_leader() else lambda name, cause: None
+    origin = Design(Design.width if width is None else width, **off) if scratch else start
+    training = Training(origin, LossWeights.parsed(loss or (), signed), minutes, steps, learning_rate, mirror, seed)
     with progress_bar() as progress:
-        cases = read_cases(folder, report, pattern, part_of(progress, 0, 0.1), notation=notation, units=units, jaw=jaw)
-        lessons = [Lesson.of(case, model.shapes, model.steps) for case in cases]
-        left = max(minutes - (time.monotonic() - started) / 60, minutes / 4)
-        schedule = replace(schedule, steps=steps or max(STEPS_A_CASE * len(lessons), FEWEST_STEPS), minutes=left)
-        history = train_model(model, lessons, schedule, weights, run, mirror=mirror, progress=part_of(progress, 0.1, 1))
-    if processes.is_leader():
-        model.save(out)
-        print(
-            f"Trained on {len(lessons)} cases for {history[-1]['step']:.0f} steps; the loss went from "
-            f"{history[0]['loss']:.3g} to {history[-1]['loss']:.3g}. Curves: {run / 'losses.png'}\n"
-            f"Plan with --model {out}" + f" --pattern {model.patterns[0]}" * (Settings.pattern not in model.patterns)
-        )
+        reading = {"pattern": pattern, "notation": notation, "units": units, "jaw": jaw}
+        report = train_on_folder(folder, out, training, _left_out, progress, **reading)
+    if report:
+        print(report)
 
 
 @app.command()
@@ -117,14 +93,12 @@ def evaluate(
     """Compare a model's motions with staged cases that it was not trained on, beside interpolation."""
     Settings(pattern=pattern or Settings.pattern)
 
-    from ..motion import evaluation
-    from ..motion.datasets import read_cases
-    from ..motion.model import motion_model
+    from ..motion.jobs import evaluate_on_folder
 
     with progress_bar() as progress:
-        cases = read_cases(folder, _left_out, pattern, progress, notation=notation, units=units, jaw=jaw)
-        scores = evaluation.evaluate(motion_model(model), cases, seed, post_process)
-    print(f"{scores.table()}\n\n{scores.summary()}")
+        reading = {"pattern": pattern, "notation": notation, "units": units, "jaw": jaw}
+        scores = evaluate_on_folder(folder, model, seed, post_process, _left_out, progress, **reading)
+    print(scores)
 
 
 @app.command()
@@ -136,17 +110,23 @@ def simulate(
         list[str] | None, Option(metavar="NAME", help="Such as crowding. Repeatable. Default: each by its chance.")
     ] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="The first case's dentition; the others follow it.")] = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write simulated cases with their plans, each of another generated dentition."""
-    from ..motion import simulator
-    from ..motion.simulator.sets import write_case
+    Settings(pattern=pattern)
 
+    from ..motion.simulator.malocclusions import in_order
+    from ..motion.simulator.sets import write_simulated
+    from ..workers import each
+
+    work, written = partial(write_simulated, out.resolve(), pattern, in_order(finding) if finding else None), 0
     with progress_bar() as progress:
-        for done, dentition in enumerate(range(seed, seed + cases)):
-            progress(done / cases, f"Simulating case {done + 1} of {cases}")
-            course = simulator.simulate(dentition, findings=finding).course(pattern)
-            if motion := simulator.staged(course):
-                write_case(course, motion, out / f"simulated-{dentition:04}")
-            else:
-                _left_out(f"dentition {dentition}", "It cannot be staged validly in this pattern.")
-    print(f"Wrote the cases to {out}")
+        for done, (dentition, failure) in enumerate(each(work, range(seed, seed + cases), jobs, scheduler), 1):
+            progress(done / cases, f"Simulated {done} of {cases} cases")
+            if failure:
+                _left_out(f"dentition {dentition}", str(failure))
+            written += not failure
+    if not written:
+        raise BadInput("No case was written. The causes are above.")
+    print(f"Wrote {written} cases to {out}")

@@ -45,7 +45,7 @@ class Inpainting(nn.Module):
 
 
 class StepByStep(nn.Module):
-    """As the paper uses TANet: a PointNet and the graph network read the teeth as they stand, and give the next step."""
+    """As the paper uses TANet: a PointNet and the graph network read the teeth as they stand, and give a step."""
 
     def __init__(self, design: Design) -> None:
         super().__init__()

@@ -26,6 +26,7 @@ class Batch:
     places: Tensor  # (T, 2, 6) the initial and the target frame, as movements from the tooth's mean place in its jaw
     totals: Tensor  # (T, 6) the offset between the two
     efforts: Tensor  # (T, 6) the share of its limit that each movement uses, at an even pace
+    phases: Tensor  # (T, GROUPS) the share of its arch's time that groups of teeth and movements take at full speed
     stages: Tensor  # (T,) of the tooth's arch
     codes: Tensor  # (T, 16) shape
     clock: Tensor  # (L + 1, T) runs from 0 to 1 while the tooth is free to move

@@ -23,6 +23,7 @@ from .encoders.inference import encode_shapes
 from .encoders.networks import ShapeEncoder
 from .encoders.points import farthest_points, kind_of
 from .graph import tooth_graph
+from .stage_count import group_needs
 
 CONTACTS = 4  # for each pair of adjacent teeth and step
 CONTACT_PATCH_MM = 1.6
@@ -45,10 +46,9 @@ def staying(course: Course) -> list[int]:
 
 
 def cloud_of(tooth: Tooth) -> np.ndarray:
-    """The farthest points of the tooth's own surface, in its frame."""
+    """The tooth's farthest points, in its frame."""
     if tooth not in _clouds:
-        faces = tooth.capped.faces[: len(tooth.mesh.faces)]
-        _clouds[tooth] = farthest_points(Mesh(tooth.capped.field.vertices[: faces.max() + 1], faces))
+        _clouds[tooth] = farthest_points(Mesh(tooth.capped.field.vertices, tooth.capped.faces))
     return _clouds[tooth]
 
 
@@ -65,6 +65,7 @@ def conditions(timed: Timing, shapes: ShapeEncoder, steps: int) -> Batch:
     clouds = np.array([cloud_of(tooth) for tooth in teeth])
     to_neighbours = rigid.move(rigid.inverse(end), end[neighbours, :3, 3])
     nearest = np.argsort(-to_neighbours @ clouds[..., :3].swapaxes(1, 2))[..., :PATCH_POINTS]
+    groups = {arch: group_needs(timed, arch) for arch in course.arches}
     arrays = {
         "kinds": np.array([kind_of(tooth) for tooth in numbers]),
         "sides": np.array([1.0 if fdi.is_left(tooth) else -1.0 for tooth in numbers]),
@@ -74,6 +75,7 @@ def conditions(timed: Timing, shapes: ShapeEncoder, steps: int) -> Batch:
         "places": _places(numbers, start, end),
         "totals": total,
         "efforts": np.abs(total * signs) / course.limits[kept] / stages[:, None],
+        "phases": np.array([groups[fdi.arch_of(tooth)] for tooth in numbers]) / stages[:, None],
         "stages": stages.astype(float),
         "codes": encode_shapes(numbers, clouds, shapes),
         "clock": np.minimum(stage[:, None] / stages, 1),

@@ -96,8 +96,8 @@ def _checked(course: Course, frames: np.ndarray) -> StagedCase:
     if use.max() > LARGEST_STEP:
         tooth, step, limit = np.unravel_index(use.argmax(), use.shape)
         raise BadInput(
-            f"Tooth {course.numbers[tooth]} jumps {use.max():.0f} times its {NAMES[limit]} limit into stage {step + 1}. "
-            "Check that no stage is missing or out of order."
+            f"Tooth {course.numbers[tooth]} jumps {use.max():.0f} times its {NAMES[limit]} limit into stage "
+            f"{step + 1}. Check that no stage is missing or out of order."
         )
     if use.max(2).sum() > MOST_TRAVEL * np.abs(rigid.between(course.start, course.end) / course.limits).sum():
         raise BadInput("Its teeth go back and forth. Check the order of its stages.")

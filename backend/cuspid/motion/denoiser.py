@@ -17,11 +17,13 @@ from .encoders.networks import CODE_SIZE, perceptron
 from .encoders.points import KINDS
 from .graph import GatedGraph
 from .noise import NOISE_STEPS, ddim
+from .stage_count import GROUPS
 
 WAVES = 4
 CONTACT_FEATURES = 2 * 15 + 6
 SOFTNESS_MM = 0.05  # contacts within about this of the deepest share its push
 COMPLIANCE = (1.0, 1.0, 0.6, 2.0, 2.0, 4.0)  # how readily each movement gives way, to begin with
+NEAR_THE_LINE = 0.3  # UNITs of spread; the contacts along the line say little about motions that stray further
 PASSES = 2  # of DDIM
 
 
@@ -85,7 +87,7 @@ class Denoiser(nn.Module):
         self.design, width = design, design.width
         self.identity = Identity(width)
         self.conditions = perceptron(24 + 1 + CODE_SIZE + 2 * WAVES, width, width)
-        self.by_step = nn.Linear(4 * 6 + 4 * WAVES + 1, width)
+        self.by_step = nn.Linear(4 * 6 + 4 * WAVES + 1 + 2 * (GROUPS + 1), width)
         self.layers = nn.ModuleList(Layer(width, design.interaction) for _ in range(design.layers))
         self.feel = nn.ModuleList(nn.Linear(CONTACT_FEATURES, width) for _ in range(design.layers * design.contacts))
         self.heads = nn.ModuleList(nn.Linear(width, 3 * 6 + 4) for _ in range(design.layers))
@@ -104,6 +106,11 @@ class Denoiser(nn.Module):
             parameter.view(len(parameter), -1)[:12] *= (self.spread / spread).repeat(2)[:, None]
         self.spread.copy_(spread)
 
+    @property
+    def builds_on_earlier(self) -> bool:
+        """Whether a pass of sampling starts from the last pass's estimate, to clear the contacts that it left."""
+        return self.design.contacts and bool(self.spread.max() < NEAR_THE_LINE)
+
     def diffused(self, batch: Batch, motion: Tensor) -> Tensor:
         """What the noise is added to: the motion's departure from the line, at a size near 1."""
         return (motion - self.line(batch)) / batch.unit / (3 * self.spread)
@@ -119,7 +126,7 @@ class Denoiser(nn.Module):
         """The clean `diffused` motion (L + 1, T, 6), given a `noisy` one, `levels` (T,) and any `earlier` estimate."""
         features = self._embedded(batch, noisy, levels)
         estimate = (
-            torch.zeros_like(noisy) if earlier is None or not self.design.contacts else earlier * (3 * self.spread)
+            torch.zeros_like(noisy) if earlier is None or not self.builds_on_earlier else earlier * (3 * self.spread)
         )
         pushes = None
         for index, (layer, head) in enumerate(zip(self.layers, self.heads, strict=True)):
@@ -140,7 +147,7 @@ class Denoiser(nn.Module):
         return self.motion(batch, ddim(predict, noise, passes if self.design.diffusion else 1))
 
     def _correction(self, batch: Batch, outputs: Tensor, pushes: Tensor | None) -> Tensor:
-        """A departure from three velocities: a free one, a change of pace along the line, and bends where contacts push."""
+        """A departure from three velocities: a free one, a change of pace on the line, and bends at contacts."""
         free, pace, compliance, forces = outputs.split([6, 6, 6, 4], -1)
         ticks = torch.diff(batch.clock, dim=0, prepend=batch.clock[:1])[..., None]
         velocity = self.spread * (0.5 * free + pace * batch.totals / batch.unit)
@@ -167,6 +174,12 @@ class Denoiser(nn.Module):
         time = torch.linspace(0, 1, len(line), device=line.device)[:, None].expand_as(batch.clock)
         by_step = [noisy.asinh() * design.diffusion / 3, line / 2, pace / 3, efforts, waves(time), waves(batch.clock)]
         by_step.append(torch.full_like(time, 5 / batch.steps)[..., None])
+        # Clinicians' phases tend to end when some group of teeth could have arrived, or start when it has to set out.
+        phases = torch.cat([batch.phases, batch.efforts.amax(1, keepdim=True)], 1)
+        middles = batch.clock[..., None] - 0.5 / batch.steps
+        by_step += [
+            (12 * (since - phases)).tanh() * (0.5 * design.timing * design.frames) for since in (middles, 1 - middles)
+        ]
         own = self.identity(batch) + self.conditions(torch.cat(conditions, -1))
         return own + self.by_step(torch.cat(by_step, -1))
 

@@ -30,7 +30,7 @@ def tooth_graph(teeth: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
 
 
 class GatedGraph(nn.Module):
-    """Rounds of messages between teeth at every step, with one matrix for each kind of edge, and a GRU cell to update."""
+    """Rounds of messages between teeth at every step: one matrix for each kind of edge, and a GRU cell."""
 
     def __init__(self, width: int, state_width: int, rounds: int = 2) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The paper's four losses on a predicted motion, and one on its steps."""
+"""The paper's four losses on a predicted motion, and one on its increments."""
 
 import re
 from collections.abc import Iterable
@@ -9,12 +9,11 @@ from torch import Tensor, nn
 
 from cuspid_shared.errors import BadInput
 
-from .batch import NOBODY, Batch
+from .batch import EDGES, NOBODY, Batch
 from .encoders.networks import nearest
 
 DELTA_MM = 0.1
-# The edge on which each neighbour sees this tooth is `Batch.facing` for adjacent teeth, and the same edge in the bite.
-OCCLUSAL = 3
+OCCLUSAL = EDGES.index("occlusal")
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class LossWeights:
     frame: float = 1.0
     chamfer: float = 0.1
     collision: float = 0.1
-    step: float = 30.0  # on the rotation and translation errors that evaluation reports
+    increment: float = 60.0  # on the rotation and translation errors that evaluation reports
     signed: bool = True  # the collision loss on signed depths; as published, its distance cannot see overlap
 
     @classmethod
@@ -49,9 +48,9 @@ def motion_losses(batch: Batch, motion: Tensor, weights: LossWeights, cases: int
     if weights.frame:
         turned = _quaternions(motion) - _quaternions(batch.truth)
         losses["frame"] = (_length(turned) + _length(error[..., :3]))[1:-1].mean()
-    if weights.step:
+    if weights.increment:
         steps = (motion - batch.truth).diff(dim=0) * batch.steps / 20
-        losses["step"] = (_length(steps[..., :3]) + _length(steps[..., 3:])).mean()
+        losses["increment"] = (_length(steps[..., :3]) + _length(steps[..., 3:])).mean()
     per_case = 19 / (batch.steps - 1) / cases  # the paper sums over pairs and over its 19 inner steps
     unsigned = weights.collision and not weights.signed
     if weights.chamfer or unsigned:

@@ -17,6 +17,10 @@ class Errors(NamedTuple):
     translation_mm: float  # between each step's shift and the true one
     auc: float  # percent of the area under the curve of teeth and steps whose points are within a distance
 
+    def __str__(self) -> str:
+        """Three cells of a Markdown table."""
+        return f"{self.rotation_deg:.4f} | {self.translation_mm:.4f} | {self.auc:.1f}"
+
 
 def errors(batch: Batch, motion: Tensor) -> Errors:
     """Means over the teeth and steps of one case, for movements (L + 1, T, 6)."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
@@ -71,18 +72,9 @@ class MotionModel:
 def motion_model(path: str | os.PathLike[str] | None = None) -> MotionModel:
     """The model in a file, or the shipped one. It is kept until the file changes, so do not train it."""
     file = Path(path or SHIPPED).resolve()
-    return _kept(file, file.stat().st_mtime_ns if file.is_file() else 0)
-
-
-def require_replaceable(path: Path) -> None:
-    """Refuses, before any time is spent, to write a model over anything but a motion model."""
-    if path.exists():
-        try:
-            ModelFile.load(path, KIND, prefix="stage_rules")
-        except BadInput as error:
-            raise BadInput(f"{path} exists, and is not a motion model. Give the name of a new file.") from error
+    return _kept(file, file.stat().st_mtime_ns if file.is_file() else 0, best_device())
 
 
 @lru_cache(maxsize=2)
-def _kept(file: Path, modified: int) -> MotionModel:
+def _kept(file: Path, modified: int, device: torch.device) -> MotionModel:
     return MotionModel.load(file)

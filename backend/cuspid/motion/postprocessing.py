@@ -1,4 +1,4 @@
-"""The paper's post-processing, kept to compare with refinement: descent on a Lennard-Jones energy of signed distances."""
+"""The paper's post-processing, to compare with refinement: descent on a Lennard-Jones energy of signed distances."""
 
 import numpy as np
 import torch

@@ -9,27 +9,30 @@ from ..proposal.patterns import Timing
 
 _COMPONENTS = ([0, 1, 2, 3, 4, 5], [0, 1, 2], [3, 4, 5], [0, 1], [2], [3, 4], [5])
 _POSITIONS = ((1, 2), (3,), (4, 5), (6, 7, 8), (1, 2, 3), (4, 5, 6, 7, 8))
-_PER_SCOPE = len(_COMPONENTS) + len(_POSITIONS) + 2
-FEATURES = 3 + 2 * _PER_SCOPE
+GROUPS = len(_COMPONENTS) + len(_POSITIONS) + 2
+FEATURES = 3 + 2 * GROUPS
 PATTERNS_OWN = np.eye(FEATURES)[0]  # the rule that takes the pattern's count as it is
 RELUCTANCE = 0.03  # how much error, as a share of the count, a unit change of the rule has to save
 
 
+def group_needs(timed: Timing, *arches: Arch) -> list[float]:
+    """The stages (GROUPS,) that each kind of movement, each kind of tooth and each side need at full speed."""
+    own = [index for index, tooth in enumerate(timed.course.numbers) if fdi.arch_of(tooth) in arches]
+    teeth, needs = [timed.course.numbers[index] for index in own], timed.needs[own]
+    groups = [[fdi.position(tooth) in positions for tooth in teeth] for positions in _POSITIONS]
+    groups += [[fdi.is_left(tooth) == left for tooth in teeth] for left in (False, True)]
+    return [needs[:, kind].max(initial=0) for kind in _COMPONENTS] + [needs[group].max(initial=0) for group in groups]
+
+
 def features(timed: Timing, arch: Arch) -> np.ndarray:
     """What (FEATURES,) the count of one arch may depend on, all in stages, given the pattern's own timing."""
-    teeth, needs, pattern_stages = timed.course.numbers, timed.needs, timed.stages
-    own = np.array([fdi.arch_of(tooth) == arch for tooth in teeth])
-    positions, left = np.array([(fdi.position(tooth), fdi.is_left(tooth)) for tooth in teeth]).T
-    row = [pattern_stages[arch], sum(pattern_stages.values()) - pattern_stages[arch], 20]
-    for scope in (own, np.ones_like(own)):
-        row += [needs[scope][:, components].max(initial=0) for components in _COMPONENTS]
-        groups = [*(np.isin(positions, group) for group in _POSITIONS), left == 0, left == 1]
-        row += [needs[scope & group].max(initial=0) for group in groups]
-    return np.array(row, float)
+    own, constant = timed.stages[arch], 20
+    counts = [own, sum(timed.stages.values()) - own, constant]
+    return np.array([*counts, *group_needs(timed, arch), *group_needs(timed, *fdi.ARCHES)])
 
 
 def fitted(earlier: np.ndarray, rows: np.ndarray, stages: np.ndarray) -> np.ndarray:
-    """The rule (FEATURES,) with the least relative error on `rows` (N, FEATURES), changed little from the `earlier` one.
+    """The rule (FEATURES,) with the least relative error on `rows` (N, FEATURES), close to the `earlier` one.
 
     Absolute errors make it a median: a few plans that ran long do not lengthen all the others. With no weight below
     zero, more movement never means fewer stages.

@@ -16,6 +16,7 @@ from cuspid_shared.settings import PATTERNS
 from ..device import best_device
 from ..learning.curves import History
 from ..learning.loop import Schedule, train
+from ..learning.weights import weights_of
 from ..proposal.patterns import timing
 from . import stage_count
 from .batch import Batch, joined
@@ -82,7 +83,7 @@ def denoising(denoiser: Denoiser, weights: LossWeights, lessons: Sequence[Lesson
         clean, draw = denoiser.diffused(batch, batch.truth), random.random() * denoiser.design.diffusion
         levels, earlier = torch.full_like(batch.kinds, NOISE_STEPS), None
         with fast_arithmetic(best_device()):
-            if draw > 1 - SECOND_PASS_SHARE and denoiser.design.contacts:
+            if draw > 1 - SECOND_PASS_SHARE and denoiser.builds_on_earlier:
                 with torch.no_grad():
                     earlier = denoiser(batch, torch.randn_like(clean), levels)
                 torch.clear_autocast_cache()  # it holds the weights without their gradients
@@ -106,7 +107,9 @@ def train_model(
 ) -> History:
     """Train `model` in place: its denoiser, and the stage counts of the patterns that the lessons have."""
     options = {"losses": asdict(weights), "mirror": mirror}
-    digest = hashlib.sha256(repr([options, model.denoiser.design, model.trainings]).encode())
+    digest = hashlib.sha256(repr([options, model.denoiser.design]).encode())
+    for array in weights_of(model.denoiser).values():
+        digest.update(array.tobytes())
     for lesson in lessons:
         digest.update(lesson.pattern.encode() + lesson.batch.truth.numpy().tobytes())
     model.denoiser.expect(_spread(model.denoiser, lessons).to(best_device()))

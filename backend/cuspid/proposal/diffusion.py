@@ -7,7 +7,7 @@ from cuspid_shared.errors import BadInput
 from cuspid_shared.movements import moved_frame
 
 from ..course import Course, Motion
-from ..device import best_device
+from ..device import best_device, falls_back_to_cpu
 from ..motion.batch import joined
 from ..motion.conditions import conditions, staying
 from ..motion.model import MotionModel, motion_model
@@ -16,6 +16,7 @@ from .patterns import Timing, timing, totals
 UNNOTICED = 0.005  # UNITs: a tooth that departs by less keeps to its line exactly, so that still teeth are still
 
 
+@falls_back_to_cpu
 def propose(course: Course, count: int) -> list[Motion]:
     """The first motion has the pattern's timing. The others vary it, and the denoiser finds the detours of each."""
     settings, model = course.settings, motion_model(course.settings.model)

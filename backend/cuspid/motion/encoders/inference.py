@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import torch
 
-from cuspid.device import best_device
+from cuspid.device import best_device, falls_back_to_cpu
 from cuspid.learning.storage import WEIGHTS, ModelFile
 from cuspid.learning.weights import load_weights
 from cuspid.teeth.frames import CUBE_TURNS
@@ -18,6 +18,7 @@ FILE, KIND = WEIGHTS / "tooth_encoders.safetensors", "pair of tooth encoders"
 PASSES = 3
 
 
+@falls_back_to_cpu
 def encode_frames(teeth: list[int], clouds: np.ndarray, guesses: np.ndarray | None = None) -> np.ndarray:
     """The frames (T, 4, 4) of teeth, given their `farthest_points` (T, N, 6).
 
@@ -58,10 +59,14 @@ def encode_shapes(teeth: list[int], clouds: np.ndarray, network: ShapeEncoder) -
     return network(right).cpu().numpy()
 
 
-@cache
 def shipped() -> tuple[FrameEncoder, ShapeEncoder]:
+    return _kept(best_device())
+
+
+@cache
+def _kept(device: torch.device) -> tuple[FrameEncoder, ShapeEncoder]:
     file = ModelFile.load(FILE, KIND)
     frames, shapes = FrameEncoder(), ShapeEncoder()
     load_weights(frames, file.under("frames/"))
     load_weights(shapes, file.under("shapes/"))
-    return frames.to(best_device()).eval(), shapes.to(best_device()).eval()
+    return frames.to(device).eval(), shapes.to(device).eval()

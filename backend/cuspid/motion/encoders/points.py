@@ -12,7 +12,7 @@ KINDS = 16
 
 
 def farthest_points(surface: Mesh) -> np.ndarray:
-    """A cloud (POINTS, 6) of points and outward normals on a welded, outward mesh. Every prefix is spread evenly too."""
+    """A cloud (POINTS, 6) of points and outward normals on a welded, outward mesh. Every prefix is even too."""
     vertices, faces = np.ascontiguousarray(surface.vertices, float), surface.faces
     while len(vertices) < FEWEST_VERTICES:
         from trimesh.remesh import subdivide

@@ -17,12 +17,11 @@ from cuspid.planning.target import target_faults
 from cuspid.proposal.patterns import timing
 from cuspid.teeth import Tooth
 from cuspid_shared import fdi, rigid
-from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.settings import Settings
 
 from .arches import Layout, stood
-from .malocclusions import FINDINGS, Mouth, irregular
+from .malocclusions import FINDINGS, Mouth, in_order, irregular
 
 TARGET_SPREAD = np.array([0, 0.08, 0.1, 1.5, 1.2, 1.5])  # no two clinicians set a tooth alike; mm and degrees
 UPPER_ADVANCE_MM = 0.3
@@ -60,9 +59,7 @@ def simulate(dentition_seed: int, seed: int = 0, findings: Iterable[str] | None 
     """A case of one dentition, with the given FINDINGS or with each by its chance."""
     random, solids = np.random.default_rng([dentition_seed, seed]), _solids(dentition_seed)
     by_chance = [name for name, (_, chance) in FINDINGS.items() if random.random() < chance]
-    chosen = set(by_chance if findings is None else findings)
-    if unknown := chosen - set(FINDINGS):
-        raise BadInput(f"There is no finding '{min(unknown)}'. Choose from {', '.join(FINDINGS)}.")
+    named = in_order(by_chance if findings is None else findings)
     width, depth = random.normal(1, 0.04), random.normal(1, 0.05)
 
     def aligned() -> dict[fdi.Arch, Layout]:
@@ -76,7 +73,6 @@ def simulate(dentition_seed: int, seed: int = 0, findings: Iterable[str] | None 
             layout.postures[tooth] = random.normal(0, TARGET_SPREAD)
             layout.gaps_mm[tooth] = random.uniform(-0.02, 0.06) - stripped_mm * (fdi.position(tooth) <= 2)
     irregular(mouth, random)
-    named = tuple(name for name in FINDINGS if name in chosen)
     for name in named:
         FINDINGS[name][0](mouth, random)
     start, target = (stood(layouts.values(), solids, mouth.missing) for layouts in (mouth.start, mouth.target))

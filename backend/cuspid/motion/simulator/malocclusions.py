@@ -1,11 +1,12 @@
 """What is wrong at the start: each finding changes the layouts of a well-aligned mouth."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from cuspid_shared import fdi
+from cuspid_shared.errors import BadInput
 from cuspid_shared.fdi import Arch
 
 from .arches import Layout
@@ -117,9 +118,9 @@ def _some_arches(random: np.random.Generator) -> tuple[Arch, ...]:
 
 # Each finding and its chance.
 FINDINGS: dict[str, tuple[Callable[[Mouth, np.random.Generator], None], float]] = {
-    "crowding": (crowding, 0.65),
+    "crowding": (crowding, 0.75),
     "spacing": (spacing, 0.1),
-    "rotations": (rotations, 0.35),
+    "rotations": (rotations, 0.45),
     "deep-bite": (deep_bite, 0.15),
     "open-bite": (open_bite, 0.08),
     "crossbite": (crossbite, 0.15),
@@ -127,3 +128,10 @@ FINDINGS: dict[str, tuple[Callable[[Mouth, np.random.Generator], None], float]] 
     "extractions": (extractions, 0.1),
     "missing-teeth": (missing_teeth, 0.15),
 }
+
+
+def in_order(findings: Iterable[str]) -> tuple[str, ...]:
+    chosen = set(findings)
+    if unknown := chosen - set(FINDINGS):
+        raise BadInput(f"There is no finding '{min(unknown)}'. Choose from {', '.join(FINDINGS)}.")
+    return tuple(name for name in FINDINGS if name in chosen)

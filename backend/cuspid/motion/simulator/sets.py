@@ -6,13 +6,18 @@ from pathlib import Path
 
 import numpy as np
 
+from cuspid.case import Case
 from cuspid.course import Course, Motion
 from cuspid.geometry.solid import Solid
 from cuspid.intake import write_stl
 from cuspid.learning.storage import ModelFile
+from cuspid.planning.clearance import Clearance
+from cuspid.planning.planner import plan_of
 from cuspid_shared import rigid
+from cuspid_shared.errors import BadInput, NoValidPlan
 from cuspid_shared.files import staged as staged_files
 from cuspid_shared.mesh import Mesh
+from cuspid_shared.progress import silent
 from cuspid_shared.settings import PATTERNS
 
 from ..datasets import StagedCase
@@ -54,13 +59,17 @@ def frozen(path: Path) -> Iterator[StagedCase]:
         yield StagedCase(course, Motion(frames, stages))
 
 
+def write_simulated(out: Path, pattern: str, findings: Sequence[str] | None, dentition_seed: int) -> None:
+    course = simulate(dentition_seed, findings=findings).course(pattern)
+    if not (motion := staged(course)):
+        raise NoValidPlan(f"It cannot be staged validly in the pattern {pattern}.")
+    write_case(course, motion, out / f"simulated-{dentition_seed:04}")
+
+
 def write_case(course: Course, motion: Motion, folder: Path) -> None:
     """Write `initial/`, `target/` and `plan.json`, with the bite opened as far as the motion needs."""
-    from cuspid.case import Case
-    from cuspid.planning.clearance import Clearance
-    from cuspid.planning.planner import _planned
-    from cuspid_shared.progress import silent
-
+    if folder.exists():
+        raise BadInput(f"{folder} exists already. Remove it, or write somewhere else.")
     course = replace(course, settings=replace(course.settings, method="optimize"))
     with staged_files(folder / "initial") as initial, staged_files(folder / "target") as target:
         for tooth, end in zip(course.teeth, course.end, strict=True):
@@ -68,4 +77,4 @@ def write_case(course: Course, motion: Motion, folder: Path) -> None:
             if tooth.fdi not in course.settings.extract:
                 write_stl(tooth.mesh.moved(end @ rigid.inverse(tooth.frame)), target / f"{tooth.fdi}.stl")
     case = Case({tooth.fdi: tooth.mesh for tooth in course.teeth})
-    _planned(case, Clearance(course), motion, ["This case is simulated."], silent).save(folder)
+    plan_of(case, Clearance(course), motion, ["This case is simulated."], silent).save(folder)

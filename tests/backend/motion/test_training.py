@@ -1,0 +1,142 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import cuspid
+from cuspid.course import Course
+from cuspid.intake import write_stl
+from cuspid.learning.loop import Schedule
+from cuspid.motion import stage_count
+from cuspid.motion.datasets import StagedCase, read_case, read_cases
+from cuspid.motion.denoiser import Design
+from cuspid.motion.evaluation import evaluate
+from cuspid.motion.losses import LossWeights
+from cuspid.motion.model import MotionModel, motion_model
+from cuspid.motion.scores import INTERPOLATION, REFINED
+from cuspid.motion.simulator import simulate, staged
+from cuspid.motion.simulator.sets import write_case
+from cuspid.motion.training import Lesson, train_model
+from cuspid.proposal.patterns import timing
+from cuspid_shared import rigid
+from cuspid_shared.errors import BadInput
+
+FRONT = (11, 12, 13, 21, 22, 23)
+
+
+def front_teeth(seed):
+    course = simulate(7, seed, findings=[]).course()
+    kept = [course.numbers.index(tooth) for tooth in FRONT]
+    return Course(tuple(course.teeth[index] for index in kept), course.end[kept], course.settings)
+
+
+def right_then_left(course):
+    half = max(timing(course).stages.values())
+    waits = np.array([[0], [0], [0], [half], [half], [half]])
+    return StagedCase(
+        course, course.straight({"upper": 2 * half}, np.clip((np.arange(2 * half + 1) - waits) / half, 0, 1))
+    )
+
+
+def write_stages(course, frames, folder, name="stage {}"):
+    for stage in range(frames.shape[1]):
+        (folder / name.format(stage)).mkdir(parents=True)
+        for tooth, frame in zip(course.teeth, frames[:, stage], strict=True):
+            write_stl(
+                tooth.mesh.moved(frame @ rigid.inverse(tooth.frame)), folder / name.format(stage) / f"{tooth.fdi}.stl"
+            )
+
+
+@pytest.fixture(scope="module")
+def case():
+    return right_then_left(front_teeth(0))
+
+
+@pytest.fixture(scope="module")
+def clinic(tmp_path_factory, case):
+    """Two usable cases, one of each layout, among four that are not."""
+    folder, course, frames = tmp_path_factory.mktemp("clinic"), case.course, case.motion.frames
+    write_case(course, staged(course), folder / "planned")
+    write_stages(course, frames, folder / "exported")
+    write_stages(course, frames[:, [0, -1, 1]], folder / "shuffled")
+    write_stages(course, frames[:, [0, 0, 0]], folder / "still")
+    (folder / "empty").mkdir()
+    shutil.copytree(folder / "planned", folder / "invalid")
+    plan = folder / "invalid" / "plan.json"
+    plan.write_text(json.dumps(json.loads(plan.read_text()) | {"valid": False}))
+    return folder
+
+
+def test_stage_folders_give_back_the_motion(clinic, case):
+    read = read_case(clinic / "exported")
+    assert read.motion.stages == case.motion.stages and read.motion.stages["upper"] > 10  # so "stage 10" follows 9
+    poses = [it.motion.frames @ rigid.inverse(it.course.start)[:, None] for it in (read, case)]
+    np.testing.assert_allclose(*poses, atol=1e-3)
+
+
+def test_a_tooth_that_leaves_the_stage_folders_is_extracted(clinic, tmp_path):
+    shutil.copytree(clinic / "exported", tmp_path / "case")
+    (tmp_path / "case" / "stage 3" / "23.stl").unlink()
+    with pytest.raises(BadInput, match="Tooth 23 is missing from stage 3"):
+        read_case(tmp_path / "case")
+    for stage in range(4, 99):
+        (tmp_path / "case" / f"stage {stage}" / "23.stl").unlink(missing_ok=True)
+    assert read_case(tmp_path / "case").course.settings.extract == {23: 3}
+
+
+def test_unusable_cases_are_named_and_left_out(clinic):
+    causes = {}
+    assert len(list(read_cases(clinic, causes.__setitem__))) == 2
+    expected = {"empty": "no plan.json", "invalid": "marked invalid", "shuffled": "order", "still": "no staging"}
+    assert set(causes) == set(expected) and all(words in causes[name] for name, words in expected.items())
+    with pytest.raises(BadInput, match="holds no cases"):
+        list(read_cases(clinic / "empty", print))
+
+
+def test_a_new_timing_and_its_stage_count_are_learned():
+    model = MotionModel.untrained(Design(width=32, layers=1))
+    lessons = [Lesson.of(right_then_left(front_teeth(seed)), model.shapes, model.steps) for seed in range(1, 9)]
+    train_model(model, lessons, Schedule(150, learning_rate=1e-2), LossWeights(chamfer=0))
+    scores = evaluate(model, [unseen := right_then_left(front_teeth(0))])
+    assert scores.stages[0][0] == pytest.approx(unseen.motion.stages["upper"], abs=1)
+    assert (scores.ratios(REFINED, INTERPOLATION) < 0.5).all()
+
+
+def test_a_few_long_plans_do_not_lengthen_the_others():
+    rows = np.random.default_rng(0).uniform(5, 30, (60, stage_count.FEATURES))
+    stages = rows[:, 0] * np.where(np.arange(60) < 6, 1.5, 1)
+    np.testing.assert_allclose(
+        stage_count.fitted(stage_count.PATTERNS_OWN, rows, stages), stage_count.PATTERNS_OWN, atol=1e-6
+    )
+
+
+def test_the_commands_train_a_model_that_plans(clinic, run_cuspid, tmp_path):
+    out = tmp_path / "clinic.safetensors"
+    trained = run_cuspid("motion", "train", clinic, "-o", out, "--steps", 4)
+    assert trained.returncode == 0 and "Trained on 2 cases for 4 steps" in trained.stdout, trained.stderr
+    assert "Left out shuffled" in trained.stderr and (tmp_path / "clinic.safetensors.run" / "losses.png").exists()
+    judged = run_cuspid("motion", "evaluate", clinic, "--model", out)
+    assert judged.returncode == 0 and "| raw sample |" in judged.stdout, judged.stderr
+    case = cuspid.load_case(clinic / "planned" / "initial", clinic / "planned" / "target")
+    assert cuspid.plan(case, method="diffusion", model=str(out)).valid
+    with pytest.raises(BadInput, match="trained on plans of the pattern simultaneous"):
+        cuspid.plan(case, method="diffusion", model=str(out), pattern="sequential")
+
+
+def test_training_never_writes_over_another_kind_of_file(clinic, run_cuspid):
+    refused = run_cuspid("motion", "train", clinic, "-o", clinic / "planned" / "plan.json")
+    assert refused.returncode == 2 and "is not a motion model" in refused.stderr
+
+
+def test_a_model_file_keeps_everything(tmp_path, case):
+    model = replace(MotionModel.untrained(Design(width=16, layers=1, shape=False)), patterns=("sequential",))
+    model.stage_rules *= 2
+    model.save(tmp_path / "model")
+    loaded = motion_model(tmp_path / "model")
+    assert (loaded.denoiser.design, loaded.patterns) == (model.denoiser.design, model.patterns)
+    assert loaded.stages(timing(case.course)) == case.motion.stages
+    (tmp_path / "model").write_bytes(b"something else")
+    with pytest.raises(BadInput, match="motion model"):
+        motion_model(tmp_path / "model")
