@@ -84,7 +84,7 @@ class Pin:
 
 @dataclass(frozen=True)
 class Settings:
-    method: str = "optimize"
+    method: str = "diffusion"
     pattern: str = "simultaneous"
     stages: int | None = None  # None: as few as the limits and the pattern allow
     seed: int = 0
