@@ -19,8 +19,8 @@ def best_view(tooth: int) -> np.ndarray:
     return view(70 if fdi.is_front(tooth) else 15)
 
 
-def sample(tooth: int, seed: int) -> Mesh:
-    crowns = crown_model(tooth)
+def sample(tooth: int, seed: int, coarse: bool = False) -> Mesh:
+    crowns = crown_model(tooth, coarse=coarse)
     return Mesh(crowns.sample(1, 100 * seed + tooth)[0].astype(float), crowns.faces)
 
 
@@ -44,11 +44,10 @@ def main() -> None:
         )
     grid(blends).save(IMAGES / "crown-interpolation.jpg", quality=88)
 
-    versions = low_passed(sample(16, 0), (8, 16, 32, 64, 128, 256, 512))
+    molar = sample(16, 0, coarse=True)
+    versions = low_passed(molar, (8, 16, 32, 64, 128, 256, 512))
     row = [drawn(version.mesh, view(35), PIXELS, f"k = {version.bands}") for version in versions]
-    grid([[*row, drawn(sample(16, 0), view(35), PIXELS, "unfiltered")]]).save(
-        IMAGES / "crown-filtering.jpg", quality=88
-    )
+    grid([[*row, drawn(molar, view(35), PIXELS, "unfiltered")]]).save(IMAGES / "crown-filtering.jpg", quality=88)
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ from cuspid.crowns.sampler import CrownSampler
 from cuspid.crowns.seating import Body, seat
 from cuspid.crowns.shaping import mesh_of, shape_of
 from cuspid.crowns.soundness import intersects_itself
+from cuspid.geometry.compiled import on_all_cores
 from cuspid.geometry.surface import rim, weld
 from cuspid.intake import load_case, write_stl
 from cuspid.teeth import Tooth, prepare
@@ -125,7 +126,7 @@ def samples(reference: Path) -> None:
         crowns = crown_model(kind)
         drawn, faces = crowns.sample(SAMPLES, seed=0), crowns.faces
         outward = sum(igl.moments(crown.astype(float), faces.astype(np.int64))[0] > 0 for crown in drawn)
-        crossing = sum(intersects_itself(crown, faces) for crown in drawn)
+        crossing = sum(on_all_cores(partial(intersects_itself, faces=faces), drawn))
         draws = np.random.default_rng(0).standard_normal((SAMPLES, LATENTS + 1)) * np.append(np.ones(LATENTS), 0)
         spread = crown_model(kind, coarse=True).from_draws(draws).var(0).sum(1).mean()
         twins = [source.teeth.index(tooth) for tooth in (kind, fdi.mirrored(kind))]

@@ -13,7 +13,7 @@ from .model import CrownModel
 from .network import LATENTS
 from .template import Template
 
-LOST = 0.4  # at the limit, a wall or an edge has lost this share of what it has on the mean crown
+LOST = 0.36  # at the limit, a wall or an edge has lost this share of what it has on the mean crown
 SKIN_MM = 1e-3
 FACING = 0.4  # surfaces that meet at a sharper cosine than this are a corner, not the two sides of a wall
 

@@ -13,7 +13,7 @@ from .network import LATENTS, Array
 from .subdivision import subdivision
 
 LARGEST_DEVIATION = 2.5
-LEEWAY = 1.2  # real and edited crowns may go this far past the limits that random ones keep to
+LEEWAY = 4 / 3  # real and edited crowns may go this far past the limits that random ones keep to
 
 
 class CrownModel:

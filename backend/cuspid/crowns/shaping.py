@@ -78,11 +78,11 @@ def mesh_of(shape: Shape, model: ModelPath = None) -> Mesh:
     return Mesh(vertices * (shape.size_mm / _extents(vertices)), crown_model(shape.tooth, model).faces)
 
 
-def variation(shape: Shape, seed: int) -> Shape:
+def variation(shape: Shape, seed: int, model: ModelPath = None) -> Shape:
     """Another crown of the same size. Varying again and again wanders over all likely crowns."""
     drawn = np.random.default_rng(seed).standard_normal(LATENTS)
     code = (np.sqrt(1 - VARIATION) * shape.code + np.sqrt(VARIATION) * drawn).clip(-3, 3)
-    return replace(shape, code=code)
+    return replace(shape, code=within(code[None], crown_model(shape.tooth, model).generator.limits)[0])
 
 
 def blend(a: Shape, b: Shape, share: float, model: ModelPath = None) -> Shape:

@@ -11,9 +11,10 @@ from cuspid_shared.errors import BadInput
 from cuspid_shared.progress import Progress, part_of, silent
 
 from ..learning import processes
+from ..learning.storage import require_replaceable
 from . import network
 from .dataset import Example, Folder, LeftOut, by_kind, examples_in, split
-from .library import HASH_LENGTH, Generator, Library, ModelPath, library, save_library
+from .library import FILE_KIND, HASH_LENGTH, Generator, Library, ModelPath, library, save_library
 from .limits import generator_of
 from .network import LATENTS
 from .vae import trained_weights
@@ -44,6 +45,7 @@ def train_model(
 
     Kinds of tooth that the folder lacks are copied from the starting model. A second call resumes from `out`.run/.
     """
+    require_replaceable(out, FILE_KIND)
     processes.join()
     started, run, start = time.monotonic(), run_folder(out), library(recipe.start)
 

@@ -60,3 +60,12 @@ class ModelFile:
         if not all(np.isfinite(array).all() for array in model.arrays.values()):
             raise BadInput(f"The {kind} {path} holds numbers that are not finite. Copy it again, or train again.")
         return model
+
+
+def require_replaceable(path: Path, kind: str) -> None:
+    """Refuses, before any time is spent on training, to write a model over anything but a model of its kind."""
+    if path.exists():
+        try:
+            ModelFile.load(path, kind, prefix="no array")
+        except BadInput as error:
+            raise BadInput(f"{path} exists, and is not a {kind}. Give the name of a new file.") from error

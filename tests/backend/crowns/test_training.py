@@ -68,6 +68,11 @@ def test_a_second_sitting_repeats_nothing(lab, trained):
     assert not any(doing.startswith("Training") for doing in doings)
 
 
+def test_another_file_is_not_written_over(lab):
+    with pytest.raises(BadInput, match="is not a crown model"):
+        train_model(Folder(lab), lab / "unnamed.stl", RECIPE, print)
+
+
 def test_a_failed_synchronization_is_not_trained_on(sample, monkeypatch):
     monkeypatch.setattr(dataset, "spectrum_of", lambda *_: np.random.default_rng(0).normal(0, 0.03, (256, 3)))
     with pytest.raises(BadInput, match="synchronization failed"):
