@@ -118,7 +118,8 @@ def _from_stage_folders(
         raise BadInput(f"It has no plan.json, and {len(stages)} stage folders. Give a plan, or 3 to {MAX_STAGES + 1}.")
     first = read_meshes(stages[0])
     found = recognize(first, **options)
-    meshes, extracted = found.case.teeth, {}
+    meshes = found.case.teeth
+    extracted: dict[int, int] = {}
     poses = {tooth: [np.eye(4)] for tooth in meshes}
     # Names often hold the stage, so a tooth is known by its place among the sorted names, or else the slow way.
     for number, stage in enumerate(stages[1:], 1):

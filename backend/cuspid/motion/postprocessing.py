@@ -25,6 +25,7 @@ def separated(course: Course, batch: Batch, motion: Tensor) -> Tensor:
     for _ in range(ROUNDS):
         depths, slopes = touching(teeth, moves * signs, signs)
         deepest = torch.tensor(depths[..., 0].clip(0, 0.2), requires_grad=True)
-        (lennard_jones(-deepest, scales) * scales**2 / 72).sum().backward()  # 72 / s² is its curvature at contact
-        moves = moves - RATE * free * np.einsum("lts,ltsi->lti", deepest.grad, slopes[..., 0, :]) * np.square(UNIT)
+        energy = (lennard_jones(-deepest, scales) * scales**2 / 72).sum()  # 72 / s² is its curvature at contact
+        forces = torch.autograd.grad(energy, deepest)[0].numpy()
+        moves = moves - RATE * free * np.einsum("lts,ltsi->lti", forces, slopes[..., 0, :]) * np.square(UNIT)
     return motion.new_tensor(moves)
