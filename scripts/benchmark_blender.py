@@ -7,6 +7,7 @@ A job works in turns, between which a window redraws. Blender's share is the tim
 Times are the CPU time of Blender's thread, so a backend that takes the other cores does not count. Needs bpy.
 """
 
+import gc
 import statistics
 import subprocess
 import sys
@@ -80,6 +81,7 @@ def after_start_s(request: Callable[[], object]) -> float:
 
 def main() -> None:
     y = yardstick_s()
+    gc.freeze()  # Blender never loads torch, so collections must not be charged for walking its objects
     torch_s = seconds(lambda: subprocess.run([sys.executable, "-c", "import torch"], check=True))
     print(f"Y = {y:.2f} s; Blender {bpy.app.version_string}")
     ready_s = after_start_s(lambda: finish(backend.request("status.hello")))
@@ -106,3 +108,4 @@ if __name__ == "__main__":
         main()
     finally:
         cuspid_blender.unregister()
+        gc.unfreeze()  # bpy 4.5 hangs at exit unless it is collected

@@ -58,7 +58,7 @@ class Action(bpy.types.Operator):
         return {"FINISHED"}
 
     def fail(self, error: CuspidError) -> set[str]:
-        self.report({"WARNING" if isinstance(error, Cancelled) else "ERROR"}, _in_blenders_terms(str(error)))
+        self.report({"WARNING" if isinstance(error, Cancelled) else "ERROR"}, in_blenders_terms(str(error)))
         return {"CANCELLED"}
 
 
@@ -185,7 +185,7 @@ def _require_free(scene: bpy.types.Scene) -> None:
     records.require_known_format(scene)
 
 
-def _in_blenders_terms(message: str) -> str:
+def in_blenders_terms(message: str) -> str:
     """The engine's remedies name options as the command line has them."""
     return re.sub(r"--([a-z]+)\b", lambda option: f"the option {option[1].capitalize()}", message)
 

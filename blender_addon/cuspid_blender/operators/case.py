@@ -14,7 +14,7 @@ from cuspid_shared.wire.client import Steps
 
 from .. import backend
 from ..backend.files import folder_contents
-from ..job import Action, Job
+from ..job import Action, Job, in_blenders_terms
 from ..scene import edits, objects, transforms, treatment, viewport
 from ..scene.records import CROWN, CaseRecord, ToothRecord
 from ..ui.properties import NOTATIONS
@@ -136,7 +136,7 @@ def _take_notes(operator: bpy.types.Operator, scene: bpy.types.Scene, notes: lis
     case = CaseRecord(scene)
     case.notes = list(dict.fromkeys([*case.notes, *notes])) or None
     for note in notes:
-        operator.report({"INFO"}, note)
+        operator.report({"INFO"}, in_blenders_terms(note))
 
 
 class CUSPID_OT_number_objects(Recognition, Job):

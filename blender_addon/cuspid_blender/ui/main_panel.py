@@ -6,6 +6,7 @@ from cuspid_shared.errors import BadInput, first_few
 from cuspid_shared.settings import Settings
 
 from .. import backend
+from ..job import in_blenders_terms
 from ..operators.installation import CUSPID_OT_install_backend
 from ..operators.planning import CUSPID_OT_plan
 from ..scene import edits, objects, treatment
@@ -89,7 +90,7 @@ def _summary(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
         if case.target_edited or _settings_changed(scene, plan.settings):
             paragraph(box, "The target or the settings have changed. Plan again.", "ERROR")
     for note in plan.notes if plan else case.notes:
-        paragraph(box, note, "INFO")
+        paragraph(box, in_blenders_terms(note), "INFO")
 
 
 def _settings_changed(scene: bpy.types.Scene, planned_with: Settings) -> bool:
