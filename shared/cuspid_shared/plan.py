@@ -86,7 +86,7 @@ class Plan:
                 **{name: data[name] for name in _PLAIN if name in data},
             )
             plan._require_readable_records()
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise BadInput(f"The plan is damaged ({type(error).__name__}: {error}). Plan the case again.") from error
         plan._require_sound()
         return plan
@@ -101,10 +101,11 @@ class Plan:
         for entry in self.ipr:
             one, other = entry["teeth"]
             named += [(one, entry["stage"]), (other, entry["stage"])]
-            entry["mm"] = float(entry["mm"])
+            entry.update(mm=float(entry["mm"]), estimated=bool(entry["estimated"]))
         for entry in self.attachments:
             named.append((entry["tooth"], 0))
-            if not rigid.is_rigid(np.array(entry["place"], float), 1e-4) or not 0 < min(entry["size_mm"]) < 10:
+            place, size = np.array(entry["place"], float), np.array(entry["size_mm"])
+            if (place.ndim, size.shape) != (2, (3,)) or not rigid.is_rigid(place, 1e-4) or not 0 < size.min() < 10:
                 raise ValueError("an attachment has no place or size")
         if not all(tooth in self.poses and isinstance(stage, int) for tooth, stage in named):
             raise ValueError("an extraction, IPR or attachment is not of a tooth and stage of the plan")
@@ -112,8 +113,8 @@ class Plan:
     def _require_sound(self) -> None:
         if not self.poses or self.bite.ndim != 3 or not rigid.is_rigid(self.bite, tolerance=1e-4):
             raise BadInput("The plan has no teeth, or its bite is not a list of rigid motions. Plan the case again.")
-        if self.stages > MAX_STAGES:
-            raise BadInput(f"The plan has {self.stages} stages, and the most is {MAX_STAGES}. Split the treatment.")
+        if not 1 <= self.stages <= MAX_STAGES:
+            raise BadInput(f"The plan has {self.stages} stages, not from 1 to {MAX_STAGES}. Plan the case again.")
         for tooth, poses in self.poses.items():
             if poses.shape != self.bite.shape or not rigid.is_rigid(np.vstack([poses, [self.frames[tooth]]]), 1e-4):
                 raise BadInput(f"The plan lacks a rigid pose of tooth {tooth} at some stage. Plan the case again.")
@@ -127,8 +128,9 @@ class Plan:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Plan":
         """Read `plan.json`, given the file or its folder."""
-        file = Path(path) / "plan.json" if Path(path).is_dir() else Path(path)
+        file = Path(path)
         try:
+            file = file / "plan.json" if file.is_dir() else file
             data = json.loads(file.read_bytes())
         except (OSError, ValueError, RecursionError) as error:
             raise BadInput(f"Cannot read the plan {file}: {error}. Give a plan.json that Cuspid wrote.") from error

@@ -1,8 +1,11 @@
 """Everything a user can choose about a plan, with the defaults."""
 
 import math
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from numbers import Real
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,10 +19,25 @@ PATTERNS = ("simultaneous", "space-first", "sequential", "anterior-first")
 _BY_TOOTH = ("tooth_limits", "delay", "extract", "moves")
 
 
-def _require_amounts(options: object, *names: str) -> None:
+# Values come from scripts and from files edited by hand. Each is stored as the plain type that JSON can hold.
+def _whole(name: str, value: Any) -> int:
+    if not (isinstance(value, Real) and value % 1 == 0):
+        raise BadInput(f"{name} cannot be {value!r}. Give a whole number.")
+    return int(cast(int, value))
+
+
+def _teeth(name: str, teeth: Iterable[Any]) -> tuple[int, ...]:
+    if isinstance(teeth, str) or not isinstance(teeth, Iterable):
+        raise BadInput(f"{name} cannot be {teeth!r}. Give a list of teeth, such as [16, 26].")
+    return tuple(fdi.checked(_whole(f"A tooth in {name}", tooth)) for tooth in teeth)
+
+
+def _keep_amounts(options: object, *names: str, above_zero: bool = False) -> None:
     for name in names:
-        if not 0 <= getattr(options, name) < math.inf:
-            raise BadInput(f"{name} is {getattr(options, name)}. Give zero or more.")
+        value = getattr(options, name)
+        if not isinstance(value, Real) or not 0 <= float(value) < math.inf or (above_zero and not value):
+            raise BadInput(f"{name} cannot be {value!r}. Give a number {'above' if above_zero else 'from'} zero.")
+        vars(options)[name] = float(value)
 
 
 @dataclass(frozen=True)
@@ -34,9 +52,9 @@ class Limits:
     surface_mm: float | None = None  # the step of any point of the tooth's surface
 
     def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            if value is not None and not 0 < value < math.inf:
-                raise BadInput(f"The limit {name} is {value}. Give a number above zero.")
+        _keep_amounts(
+            self, *(it for it in vars(self) if (it, self.surface_mm) != ("surface_mm", None)), above_zero=True
+        )
 
 
 @dataclass(frozen=True)
@@ -50,9 +68,8 @@ class SetupOptions:
     close_gaps: tuple[int, ...] = ()  # missing teeth whose gap is closed; the others' gaps are kept
 
     def __post_init__(self) -> None:
-        _require_amounts(
-            self, "canine_expansion_mm", "molar_expansion_mm", "incisor_advance_mm", "molar_distalization_mm"
-        )
+        _keep_amounts(self, *(name for name in vars(self) if name.endswith("_mm")))
+        vars(self).update(close_gaps=_teeth("close_gaps", self.close_gaps))
 
 
 @dataclass(frozen=True)
@@ -64,7 +81,7 @@ class AttachmentThresholds:
     tip_deg: float = 10.0
 
     def __post_init__(self) -> None:
-        _require_amounts(self, *asdict(self))
+        _keep_amounts(self, *vars(self))
 
 
 @dataclass(frozen=True)
@@ -76,9 +93,11 @@ class Pin:
     pose: list[list[float]]
 
     def __post_init__(self) -> None:
+        (tooth,), pose = _teeth("pins", [self.tooth]), np.asarray(self.pose, float)
+        vars(self).update(tooth=tooth, stage=_whole("The stage of a pin", self.stage), pose=pose.tolist())
         if not 0 < self.stage < MAX_STAGES:
             raise BadInput(f"Tooth {self.tooth} is pinned at stage {self.stage}. Pin it from 1 to {MAX_STAGES - 1}.")
-        if not rigid.is_rigid(np.asarray(self.pose, float), tolerance=1e-4):
+        if pose.ndim != 2 or not rigid.is_rigid(pose, tolerance=1e-4):
             raise BadInput(f"The pinned pose of tooth {self.tooth} is not rigid. Only move and turn the tooth.")
 
 
@@ -103,6 +122,7 @@ class Settings:
     days_per_stage: int = 14
 
     def __post_init__(self) -> None:
+        self._make_plain()
         for name, value, choices in (("method", self.method, METHODS), ("pattern", self.pattern, PATTERNS)):
             if value not in choices:
                 raise BadInput(f"There is no {name} '{value}'. Choose from {', '.join(choices)}.")
@@ -112,15 +132,28 @@ class Settings:
             raise BadInput(f"The seed is {self.seed}. Give a whole number from 0 to 2^63 - 1.")
         if self.days_per_stage < 1:
             raise BadInput(f"A stage cannot last {self.days_per_stage} days. Give 1 or more.")
-        _require_amounts(self, "ipr_front_mm", "ipr_back_mm")
-        for tooth in self.named_teeth:
-            fdi.checked(tooth)
-        for move in self.moves.values():
-            amounts_of(move)
         for what, stages, first in (("delayed to", self.delay, 0), ("extracted at", self.extract, 1)):
             for tooth, stage in stages.items():
                 if not first <= stage < MAX_STAGES:
                     raise BadInput(f"Tooth {tooth} is {what} stage {stage}. Choose from {first} to {MAX_STAGES - 1}.")
+
+    def _make_plain(self) -> None:
+        own = vars(self)
+        for name in ("seed", "days_per_stage", *["stages"] * (self.stages is not None)):
+            own[name] = _whole(name, own[name])
+        _keep_amounts(self, "ipr_front_mm", "ipr_back_mm")
+        own.update(model=self.model and os.fspath(self.model), lock=_teeth("lock", self.lock), pins=tuple(self.pins))
+        if not isinstance(self.extract, Mapping):  # a list of teeth, as on the command line
+            own["extract"] = dict.fromkeys(_teeth("extract", self.extract), 1)
+        for name in _BY_TOOTH:
+            if not isinstance(own[name], Mapping):
+                raise BadInput(f"{name} cannot be {own[name]!r}. Give it by tooth, as a dictionary.")
+            own[name] = dict(zip(_teeth(name, own[name]), own[name].values(), strict=True))
+        for name in ("delay", "extract"):
+            own[name] = {tooth: _whole(f"The stage in {name}", stage) for tooth, stage in own[name].items()}
+        for tooth, move in self.moves.items():
+            amounts_of(move)
+            self.moves[tooth] = {name: float(amount) for name, amount in move.items()}
 
     @property
     def named_teeth(self) -> set[int]:
@@ -144,19 +177,23 @@ class Settings:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Settings":
+        return cls().updated(data)
+
+    def updated(self, data: dict[str, Any]) -> "Settings":
+        """With what the plain `data` names changed. A group, such as `limits`, keeps the values that it leaves out."""
         try:
-            by_tooth = {name: {int(k): v for k, v in data.get(name, {}).items()} for name in _BY_TOOTH}
-            setup = data.get("setup", {})
-            nested: dict[str, Any] = {
-                "limits": Limits(**data.get("limits", {})),
-                "tooth_limits": {tooth: Limits(**limits) for tooth, limits in by_tooth["tooth_limits"].items()},
-                "attachments": AttachmentThresholds(**data.get("attachments", {})),
-                "lock": tuple(data.get("lock", ())),
-                "pins": tuple(Pin(**pin) for pin in data.get("pins", ())),
-                "setup": SetupOptions(**setup | {"close_gaps": tuple(setup.get("close_gaps", ()))}),
-            }
-            given: dict[str, Any] = data | by_tooth | nested
-            return cls(**given)
-        except (TypeError, ValueError, AttributeError) as error:
-            known = ", ".join(setting.name for setting in fields(cls))
+            given = {**data}
+            for name in _BY_TOOTH:
+                if isinstance(given.get(name), dict):
+                    given[name] = {int(tooth): value for tooth, value in given[name].items()}
+            for name in ("limits", "setup", "attachments"):
+                given[name] = replace(getattr(self, name), **given.get(name, {}))
+            if "tooth_limits" in given:
+                own = given["tooth_limits"]
+                given["tooth_limits"] = {tooth: replace(given["limits"], **own[tooth]) for tooth in own}
+            if "pins" in given:
+                given["pins"] = [Pin(**pin) for pin in given["pins"]]
+            return replace(self, **given)
+        except (TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:
+            known = ", ".join(setting.name for setting in fields(self))
             raise BadInput(f"The settings cannot be read: {error}. The settings are {known}.") from error
