@@ -60,6 +60,8 @@ def test_moving_forward_is_mesial_in_every_quadrant(tmp_path):
         (lambda data: data["settings"].update(speed=1), "settings cannot be read"),
         (lambda data: data.update(ipr=[{"teeth": [11]}]), "damaged"),
         (lambda data: data.update(extractions=[{"tooth": 47, "stage": 1}]), "damaged"),
+        (lambda data: data.update(ipr=[{"teeth": [11, 11], "mm": 0.2, "stage": 1}]), "estimated"),
+        (lambda data: data.update(bite=data["bite"][:1]), "0 stages"),
         (lambda data: data.update(mm_per_input_unit=0), "damaged"),
     ],
 )
@@ -89,3 +91,13 @@ def test_a_failed_write_leaves_earlier_files_as_they_were(tmp_path):
         (scratch / "plan.json").write_text("later")
         raise OSError(28, "No space left on device")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("plan.json", "earlier")]
+
+
+def test_a_file_that_cannot_be_replaced_brings_back_the_others(tmp_path):
+    (tmp_path / "a.stl").write_text("earlier")
+    (tmp_path / "c.csv").mkdir()
+    with pytest.raises(BadInput, match="Cannot write"), staged(tmp_path) as scratch:
+        for name in ("a.stl", "b.stl", "c.csv", "d.stl"):
+            (scratch / name).write_text("later")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["a.stl", "c.csv"]
+    assert (tmp_path / "a.stl").read_text() == "earlier"
