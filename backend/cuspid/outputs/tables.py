@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class Table:
     def write_csv(self, folder: Path) -> Path:
         path = folder / f"{self.name}.csv"
         # The byte order mark makes spreadsheets read the file as UTF-8.
-        with path.open("w", encoding="utf-8-sig", newline="") as file:
+        with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
             csv.writer(file).writerows([_as_text(cell) for cell in row] for row in (self.columns, *self.rows))
         return path
 
@@ -168,8 +168,7 @@ def _check(plan: Plan) -> Table:
 
 def _settings(plan: Plan, name: str) -> Table:
     settings = plan.settings.to_dict()
-    # A path can name people, so only the file's own name is shown.
-    model = PureWindowsPath(settings["model"]).name if settings["model"] else "shipped, trained on simulated cases"
+    model = settings["model"] or "shipped, trained on simulated cases"
     settings["model"] = model if settings["method"] == "diffusion" else "not used"
     settings["pins"] = [f"{pin.tooth} at stage {pin.stage}" for pin in plan.settings.pins]
     settings["stages"] = plan.stages

@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from cuspid_shared import fdi, rigid
-from cuspid_shared.errors import BadInput
+from cuspid_shared.errors import BadInput, NoValidPlan
 from cuspid_shared.fdi import Arch
+from cuspid_shared.settings import MAX_STAGES
 
-from ..course import Course, Motion, frames_at, whole
+from ..course import ROUNDING, Course, Motion, frames_at, whole
 
 
 def key_frames(course: Course, index: int) -> dict[int, np.ndarray]:
@@ -43,6 +44,11 @@ def least_stages(course: Course) -> dict[Arch, int]:
         last = max(keys)
         need[index] = max(
             last + course.stages_between(index, keys[last], course.end[index]), course.settings.extract.get(tooth, 0)
+        )
+    if need.max() > MAX_STAGES + ROUNDING:
+        raise NoValidPlan(
+            f"Tooth {course.numbers[need.argmax()]} needs {np.ceil(need.max()):g} stages, and the most is "
+            f"{MAX_STAGES}. Check that the target lies where the start does, and check the limits, delays and pins."
         )
     return course.whole_stages(need)
 

@@ -1,6 +1,7 @@
 """The whole way from a case to a plan."""
 
 from dataclasses import replace
+from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from .check import SAME_PLACE_MM, checked
 from .clearance import Clearance
 from .controls import least_stages, obeying
 from .staging import clear_bite, closed_bite, refine
-from .target import ipr_schedule, jaw_relation, target_faults
+from .target import ipr_schedule, jaw_relation, moved_jaws, target_faults
 
 
 def plan(case: Case, settings: Settings | None = None, *, progress: Progress = silent, **changes: Any) -> Plan:
@@ -39,11 +40,6 @@ def alternatives(case: Case, settings: Settings, count: int, *, progress: Progre
     clearance, notes = _prepared(case, settings, part_of(progress, 0.1, 0.2))
     course = clearance.course
     least = least_stages(course)
-    if max(least.values()) > MAX_STAGES:
-        raise NoValidPlan(
-            f"Tooth {course.numbers[course.need.argmax()]} needs {max(least.values())} stages, and the most is "
-            f"{MAX_STAGES}. Check that the target lies where the start does, and check the limits."
-        )
     progress(0.2, "Proposing the motion")
     proposals = proposer(settings.method)(course, count)
     proposals = list({id(proposal): proposal for proposal in proposals}.values())
@@ -76,14 +72,17 @@ def _prepared(case: Case, settings: Settings, progress: Progress) -> tuple[Clear
         setup = auto_setup(teeth, settings, in_bite=relation.in_bite, progress=progress)
         target, notes = setup.target, [*notes, *setup.notes]
     end, held_back = _end_frames(teeth, target, settings)
+    course = Course(tuple(teeth.values()), end, settings, relation.in_bite)
+    doubts = moved_jaws(course)
     if held_back:
-        notes.append(f"The target moves {fdi.listed(held_back)}, but locked teeth stay where they are.")
-    clearance = Clearance(Course(tuple(teeth.values()), end, settings, relation.in_bite))
+        doubts.append(f"The target moves {fdi.listed(held_back)}, but locked teeth stay where they are.")
+    clearance = Clearance(course)
     if relation.overlapping:
         clearance.ignore_bite()
     if faults := target_faults(clearance):
-        raise NoValidPlan(f"The target is refused: {first_few(faults)}. Move those teeth apart, or raise the IPR cap.")
-    return clearance, notes
+        refusal = f"The target is refused: {first_few(faults)}. Move those teeth apart, or raise the IPR cap."
+        raise NoValidPlan(" ".join([refusal, *doubts]))
+    return clearance, notes + doubts
 
 
 def _end_frames(
@@ -125,7 +124,7 @@ def plan_of(case: Case, clearance: Clearance, proposal: Motion, notes: list[str]
         poses=dict(zip(course.numbers, poses, strict=True)),
         bite=bite,
         valid=False,
-        settings=settings,
+        settings=replace(settings, model=settings.model and PureWindowsPath(settings.model).name),  # paths name people
         mm_per_input_unit=case.mm_per_input_unit,
         ipr=ipr_schedule(clearance, motion.frames),
         extractions=[{"tooth": tooth, "stage": stage} for tooth, stage in sorted(settings.extract.items())],

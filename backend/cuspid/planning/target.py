@@ -7,6 +7,7 @@ import numpy as np
 from cuspid_shared import fdi
 from cuspid_shared.plan import Record
 
+from ..course import Course
 from ..geometry.contact import near_pairs, overlaps_mm
 from ..teeth import Tooth
 from .clearance import TOLERANCE_MM, Clearance
@@ -14,6 +15,7 @@ from .clearance import TOLERANCE_MM, Clearance
 IPR_FROM_MM = 0.1
 ORDINARY_BITE_MM = 1.0  # scans of closed jaws overlap by up to this much
 APART_MM = 3.0
+MOVED_JAW_MM, FEWEST_OF_A_JAW = 2.5, 8  # treatment leaves some tooth of a whole arch nearly where it was
 SLACK_MM = 0.005
 ESTIMATE_SLACK_MM = 0.1  # an estimate alone refuses a target only when it is clearly past the cap
 
@@ -37,11 +39,24 @@ def jaw_relation(teeth: dict[int, Tooth]) -> JawRelation:
         depth = overlaps_mm(solids, poses, pairs, -APART_MM, exact=False)[:, 0]
     alone = "so they are not in their bite. Each jaw was planned alone, and the bite was not checked."
     # One displaced tooth may be deep in its opposite number; a jaw in the wrong place puts many there.
-    if np.sum(depth > ORDINARY_BITE_MM + TOLERANCE_MM) >= min(3, max(np.sum(depth > 0), 1)):
+    if np.sum(depth > ORDINARY_BITE_MM + TOLERANCE_MM) >= np.clip(len(pairs), 1, 3):
         return JawRelation(False, True, f"The jaws overlap by {depth.max():.1f} mm, {alone}")
     if depth.max(initial=-APART_MM) <= -APART_MM:
         return JawRelation(False, False, f"The jaws are over {APART_MM:.0f} mm apart, {alone}")
     return JawRelation()
+
+
+def moved_jaws(course: Course) -> list[str]:
+    """Notes on jaws that seem to lie elsewhere in the target, as after surgery or an export in other coordinates."""
+    moved_mm = np.linalg.norm((course.end - course.start)[:, :3, 3], axis=1)
+    staying = ~np.isin(course.numbers, list(course.settings.extract))
+    jaws = {arch: moved_mm[own[staying[own]]] for arch, own in course.arches.items()}
+    return [
+        f"The target moves every {arch} tooth by {own.min():.1f} mm or more, and all of that counts as tooth movement. "
+        "If it is the jaw that moved, align it with the start first."
+        for arch, own in jaws.items()
+        if len(own) >= FEWEST_OF_A_JAW and own.min() > MOVED_JAW_MM
+    ]
 
 
 def target_faults(clearance: Clearance) -> list[str]:

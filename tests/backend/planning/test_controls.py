@@ -7,7 +7,7 @@ import pytest
 import cuspid
 from cuspid.limits import steps_of
 from cuspid_shared import rigid
-from cuspid_shared.errors import BadInput
+from cuspid_shared.errors import BadInput, NoValidPlan
 from cuspid_shared.movements import movement
 from cuspid_shared.settings import METHODS, Limits, Pin
 from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth
@@ -77,3 +77,10 @@ def test_controls_that_cannot_be_obeyed_are_refused(settings, message):
 def test_a_tooth_missing_from_the_target_must_be_extracted():
     with pytest.raises(BadInput, match=r"target lacks tooth 14.*--extract"):
         cuspid.plan(replace(CASE, target={tooth: pose for tooth, pose in CASE.target.items() if tooth != 14}))
+
+
+def test_a_refusal_names_the_control_that_caused_it():
+    with pytest.raises(NoValidPlan, match="The target moves tooth 11, but locked"):
+        cuspid.plan(CASE, lock=(11,))
+    with pytest.raises(NoValidPlan, match=r"Tooth 13 needs 20\d stages.*delays"):
+        cuspid.plan(CASE, delay={13: 199})

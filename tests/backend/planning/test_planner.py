@@ -135,3 +135,18 @@ def test_progress_never_goes_back_and_can_cancel():
 
     with pytest.raises(Cancelled):
         plan(mouth(displaced=BLOCKED_OUT), progress=cancel)
+
+
+def test_one_tooth_deep_in_the_other_jaw_leaves_the_bite_checked():
+    made = plan(mouth(displaced={16: {"extrusion_mm": 6.5}}, drop_mm=8.6))
+    assert made.check["bite_checked"]
+
+
+def test_a_jaw_that_lies_elsewhere_in_the_target_is_pointed_out():
+    case, dropped = mouth(), rigid.compose(np.eye(3), np.array([0, -3.0, 0]))
+    made = plan(replace(case, target={tooth: dropped if tooth > 30 else np.eye(4) for tooth in case.teeth}))
+    assert [note.partition(" or more")[0] for note in made.notes] == ["The target moves every lower tooth by 3.0 mm"]
+
+
+def test_the_plan_does_not_hold_the_folder_of_its_model():
+    assert plan(mouth([36]), model="/home/someone/own.model").settings.model == "own.model"
