@@ -50,9 +50,11 @@ def plan_folder(
 ) -> list[Record]:
     """Plan each subfolder into its namesake in `out`, unless that is up to date. Gives the rows of `summary.csv`."""
     folder, out = Path(folder).resolve(), Path(out).resolve()
-    sources = [it for it in sorted(folder.glob("[!.]*")) if it.is_dir() and not out.is_relative_to(it)]
-    if not sources or out == folder:
-        raise BadInput(f"Give a folder with one subfolder a case, which {folder} is to be, and another for the plans.")
+    sources = [it for it in sorted(folder.glob("[!.]*")) if it.is_dir() and it != out]
+    if not sources:
+        raise BadInput(f"There are no cases in {folder}. Give a folder with one subfolder for each case.")
+    if out.is_relative_to(folder) and out.parent != folder:
+        raise BadInput(f"The plans in {out} would lie among the cases' own files. Choose another folder.")
     everything = [Job(source, settings or Settings(), reading) for source in sources]
     fingerprints = {job.source: job.fingerprint() for job in everything}
     rows = {source: row for source, mark in fingerprints.items() if (row := _earlier(out / source.name, mark))}
@@ -67,17 +69,15 @@ def plan_folder(
 
 def _planned(job: Job) -> tuple[Plan, float]:
     from .intake import load_case
+    from .intake.formats import FORMATS
     from .planning import plan
 
-    began, parts = (
-        time.perf_counter(),
-        {part.stem.lower(): part for part in job.source.iterdir() if part.suffix != ".json"},
-    )
-    settings = job.settings
+    began, settings = time.perf_counter(), job.settings
+    parts = {it.stem.lower(): it for it in job.source.iterdir() if it.is_dir() or it.suffix.lower() in FORMATS}
     if (file := job.source / OWN_SETTINGS).exists():
         try:
-            settings = Settings.from_dict(settings.to_dict() | json.loads(file.read_bytes()))
-        except (ValueError, TypeError) as error:
+            settings = settings.updated(json.loads(file.read_bytes()))
+        except (OSError, ValueError) as error:
             raise BadInput(f"Cannot read its {OWN_SETTINGS}: {error}. Write a JSON object of settings.") from error
     case = load_case(parts.get("initial", job.source), parts.get("target"), **job.reading)
     return plan(case, settings), time.perf_counter() - began
@@ -86,9 +86,9 @@ def _planned(job: Job) -> tuple[Plan, float]:
 def _earlier(out: Path, fingerprint: str) -> Record | None:
     try:
         receipt = json.loads((out / RECEIPT).read_bytes())
-    except (OSError, ValueError):
+        return receipt["row"] if receipt["fingerprint"] == fingerprint and (out / "plan.json").exists() else None
+    except (OSError, ValueError, KeyError, TypeError):
         return None
-    return receipt["row"] if receipt["fingerprint"] == fingerprint and (out / "plan.json").exists() else None
 
 
 def _saved(outcome: tuple[Plan, float] | CuspidError, out: Path, fingerprint: str) -> Record:

@@ -1,6 +1,7 @@
 """Many independent jobs, on all of this machine's cores or on a Dask cluster."""
 
 import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -54,6 +55,7 @@ def _processes(count: int) -> Executor:
 
 def _become_worker(threads: int) -> None:
     """Takes only this worker's share of the cores, and does not outlive a parent that was killed."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches every worker, and each would print a traceback
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
     if parent := parent_process():
         Thread(target=_exit_after, args=(parent.join,), daemon=True).start()

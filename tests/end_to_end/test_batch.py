@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
+from cuspid.batch import plan_folder
 from cuspid.intake import write_stl
 from cuspid.workers import each
-from cuspid_shared.errors import CuspidError
+from cuspid_shared.errors import BadInput, CuspidError
 from cuspid_shared.plan import Plan
 from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth, write_case
 
@@ -17,6 +18,8 @@ def cases(tmp_path):
         write_case(mouth(UPPER_FRONT, BLOCKED_OUT), tmp_path / "cases" / name)
     (tmp_path / "cases" / "=second" / "settings.json").write_text('{"stages": 30}')
     (tmp_path / "cases" / "broken" / "initial" / "12.stl").write_bytes(b"")
+    for name in ("initial.mtl", "initial.zip", "target.png"):
+        (tmp_path / "cases" / "first" / name).touch()
     return tmp_path / "cases"
 
 
@@ -41,6 +44,11 @@ def test_a_batch_survives_a_bad_case_and_resumes(cases, run_cuspid, tmp_path):
     assert run_cuspid("batch", cases, "-o", out, "--method", "optimize", "--lock", "23").returncode == 0
     assert (out / "first" / "plan.json").stat().st_mtime_ns == written
     assert summary(out)["'=second"]["stages"] == "31"
+
+
+def test_no_case_is_skipped_for_holding_the_plans(cases):
+    with pytest.raises(BadInput, match="among the cases"):
+        plan_folder(cases, cases / "first" / "plans")
 
 
 def test_a_worker_that_dies_fails_only_its_own_job():

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from cuspid.intake import write_stl
+from cuspid.intake import read_meshes, write_stl
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
 from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth, write_case
@@ -21,10 +21,24 @@ def plan(tmp_path, run_cuspid):
 
 def test_the_options_reach_the_plan(plan, tmp_path):
     done = plan(
-        *("--lock", "21,22", "--extract", "14:2", "--delay", "12:3", "--horizontal", "0.2", "--stages", "30"),
+        *(
+            "--lock",
+            "21",
+            "--lock",
+            "22",
+            "--extract",
+            "14:2",
+            "--delay",
+            "12:3",
+            "--horizontal",
+            "0.2",
+            "--stages",
+            "30",
+        ),
         *("--tooth-limit", "13,23:rotation=1", "--move", "24:buccal=0.5", "--pin", "23:10:buccal=0.4"),
     )
     assert done.returncode == 0, done.stderr
+    assert "upper right first premolar, is extracted" in done.stdout
     made = Plan.load(tmp_path / "out")
     assert (made.valid, made.stages, made.extractions) == (True, 30, [{"tooth": 14, "stage": 2}])
     assert (made.settings.lock, made.settings.delay) == ((21, 22), {12: 3})
@@ -45,6 +59,7 @@ def test_the_baseline_is_written_marked_invalid_and_exits_3(plan, tmp_path):
     ("options", "spoilt", "status", "message"),
     [
         (["--lock", "sixteen"], None, 2, "Cannot read --lock"),
+        (["--close-gap", "25"], None, 2, "--target replaces"),
         (["--stages", "2"], None, 2, "stages or more"),
         (["--move", "11:mesial=2"], None, 3, "teeth 11 and 21 need"),
         ([], Mesh(np.full((3, 3), np.nan), np.array([[0, 1, 2]])), 2, "22"),
@@ -60,3 +75,17 @@ def test_a_failure_names_its_cause_and_leaves_the_earlier_plan(plan, tmp_path, o
     assert (done.returncode, "Traceback" in done.stderr) == (status, False)
     assert message in done.stderr
     assert [(file.name, file.read_text()) for file in (tmp_path / "out").iterdir()] == [("plan.json", "earlier")]
+
+
+def test_a_name_that_the_console_cannot_show_is_no_failure(tmp_path, run_cuspid, monkeypatch):
+    write_stl(CASE.teeth[11], tmp_path / "зуб 11.stl")
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    done = run_cuspid("teeth", tmp_path, "--notation", "fdi")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_models_that_were_exported_beside_the_teeth_are_not_read(tmp_path):
+    for name in ("11.stl", "upper_12.stl"):
+        write_stl(CASE.teeth[11], tmp_path / name)
+    (tmp_path / "models.json").write_text("{}")
+    assert list(read_meshes(tmp_path)) == ["11.stl"]

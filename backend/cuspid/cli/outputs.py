@@ -20,7 +20,7 @@ Initial = Annotated[Path, typer.Argument(help="The meshes that the plan was made
 PlanFile = Annotated[Path, typer.Argument(help="plan.json, or its folder.")]
 Name = Annotated[str, typer.Option(help="The patient's name, to be shown. It is never taken from the files.")]
 Attachments = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         metavar="13,23|all|none", help="Which suggested attachments to accept, in place of the plan's choice."
     ),
@@ -69,13 +69,14 @@ def render(
     print(*notes, sep="\n")
 
 
-def _loaded(initial: Path, file: Path, attachments: str | None) -> tuple["Case", "Plan"]:
+def _loaded(initial: Path, file: Path, attachments: list[str] | None) -> tuple["Case", "Plan"]:
     from cuspid.intake import meshes_for_plan
     from cuspid.outputs.attachments import accepting
     from cuspid_shared.plan import Plan
 
     plan = Plan.load(file)
-    if attachments is not None:
-        words = {"all": [record["tooth"] for record in plan.attachments], "none": []}
-        plan = accepting(plan, words[attachments] if attachments in words else teeth_in("--attachments", attachments))
+    if attachments == ["all"]:
+        plan = accepting(plan, [record["tooth"] for record in plan.attachments])
+    elif attachments:
+        plan = accepting(plan, () if attachments == ["none"] else teeth_in("--attachments", attachments))
     return meshes_for_plan(initial, plan), plan

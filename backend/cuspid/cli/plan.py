@@ -9,6 +9,7 @@ from typer import Option
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput, NoValidPlan, first_few
 from cuspid_shared.movements import MOVEMENTS, amounts_of, moved_frame
+from cuspid_shared.notation import in_words
 from cuspid_shared.plan import Plan
 from cuspid_shared.settings import Pin, Settings
 
@@ -32,7 +33,7 @@ def plan(
     *,
     settings: Settings,
     pin: Annotated[list[str] | None, repeatable("12:6:buccal=1", "A tooth's movement so far at a stage.")] = None,
-    pontic: Annotated[str, Option(metavar="36", help="Missing teeth that get a generated crown.")] = "",
+    pontic: Annotated[list[str] | None, repeatable("36", "Missing teeth that get a generated crown.")] = None,
     notation: given.Notation = None,
     units: given.Units = None,
     numbers: given.Numbers = None,
@@ -40,6 +41,8 @@ def plan(
 ) -> None:
     """Stage a treatment that is free of collisions and within the limits."""
     pontics = teeth_in("--pontic", pontic)
+    if target and settings.setup.close_gaps:
+        raise BadInput("--close-gap steers automatic setup, which --target replaces. Leave out one of the two.")
 
     from .. import planning
     from ..intake import load_case
@@ -67,6 +70,8 @@ def summary(made: Plan) -> str:
         f"Added overlap {max(check['arch_overlap_mm'], check['bite_overlap_mm']):.3f} mm, "
         f"largest surface step {check['surface_step_mm']:.2f} mm, bite opening {check['bite_opening_mm']:.1f} mm."
     ]
+    for gone in made.extractions:  # in words, since 12 and 21 are premolars to someone who counts in Universal
+        lines.append(f"Tooth {gone['tooth']}, the {in_words(gone['tooth'])}, is extracted by stage {gone['stage']}.")
     for ipr in made.ipr:
         estimated = " (estimated: measure it in the mouth first)" if ipr["estimated"] else ""
         lines.append(

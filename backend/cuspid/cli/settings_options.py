@@ -44,9 +44,9 @@ def _settings(
     stages: Annotated[int | None, _number("Stages. Default: as few as the limits and the pattern allow.")] = None,
     seed: Annotated[int, _number("The same seed gives the same plan.")] = Settings.seed,
     model: Annotated[Path | None, Option(help="A model from `cuspid motion train`.")] = None,
-    lock: Annotated[str, Option(metavar="16,26", help="Teeth that stay where they are.")] = "",
-    extract: Annotated[str, Option(metavar="14,24:3", help="Teeth that are gone from stage 1, or a later one.")] = "",
-    delay: Annotated[str, Option(metavar="13:5", help="Teeth that hold still through a stage.")] = "",
+    lock: Annotated[list[str] | None, repeatable("16,26", "Teeth, by FDI number, that stay where they are.")] = None,
+    extract: Annotated[list[str] | None, repeatable("14,24:3", "FDI teeth that go at stage 1, or later.")] = None,
+    delay: Annotated[list[str] | None, repeatable("13:5", "Teeth that hold still through a stage.")] = None,
     move: Annotated[list[str] | None, repeatable("11:buccal=0.5,tip=2", "Shift a tooth's target.")] = None,
     horizontal: Annotated[float, _number("Millimetres a stage, across the long axis.")] = Limits.horizontal_mm,
     vertical: Annotated[float, _number("Millimetres a stage, along the long axis.")] = Limits.vertical_mm,
@@ -61,14 +61,14 @@ def _settings(
     molar_expansion: Annotated[float, _number("Setup's cap, mm.")] = SetupOptions.molar_expansion_mm,
     incisor_advance: Annotated[float, _number("Setup's cap, mm.")] = SetupOptions.incisor_advance_mm,
     molar_distalization: Annotated[float, _number("Setup's cap, mm.")] = SetupOptions.molar_distalization_mm,
-    close_gap: Annotated[str, Option(metavar="35", help="Missing teeth whose gap setup closes.")] = "",
-    attach_from: Annotated[str, Option(metavar="rotation=5", help="Movements that suggest an attachment.")] = "",
+    close_gap: Annotated[list[str] | None, repeatable("35", "Missing teeth whose gap setup closes.")] = None,
+    attach_from: Annotated[list[str] | None, repeatable("rotation=5", "Movements that suggest attachments.")] = None,
     days: Annotated[int, _number("Days that each aligner is worn.")] = Settings.days_per_stage,
 ) -> Settings:
     limits = Limits(horizontal, vertical, rotation, tip, torque, surface)
     own_limits = amounts_by_tooth("--tooth-limit", tooth_limit, asdict(limits), "13,23:rotation=1,vertical=0.1")
-    with reading("--attach-from", attach_from, "rotation=5,extrusion=0.5,tip=10"):
-        thresholds = amounts_in(attach_from, asdict(AttachmentThresholds())) if attach_from else {}
+    with reading("--attach-from", text := ",".join(attach_from or ()), "rotation=5,extrusion=0.5,tip=10"):
+        thresholds = amounts_in(text, asdict(AttachmentThresholds())) if attach_from else {}
     return Settings(
         method=method,
         pattern=pattern,

@@ -1,4 +1,4 @@
-"""Reading options that name teeth: `16,26`, `13:5,23:5` and `11:buccal=0.5,rotation=-3`."""
+"""Reading options that name teeth: `16,26`, `13:5,23:5` and `11:buccal=0.5,rotation=-3`. All may be repeated."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,12 +15,14 @@ def reading(option: str, text: str, example: str) -> Iterator[None]:
         raise BadInput(f"Cannot read {option} {text}. Write it like {option} {example}.") from error
 
 
-def teeth_in(option: str, text: str) -> tuple[int, ...]:
+def teeth_in(option: str, entries: list[str] | None) -> tuple[int, ...]:
+    text = ",".join(entries or ())
     with reading(option, text, "16,26"):
         return tuple(fdi.checked(int(part)) for part in text.replace(",", " ").split())
 
 
-def stages_in(option: str, text: str, default: int | None = None) -> dict[int, int]:
+def stages_in(option: str, entries: list[str] | None, default: int | None = None) -> dict[int, int]:
+    text = ",".join(entries or ())
     with reading(option, text, "14:3,24:3"):
         parts = (part.partition(":") for part in text.replace(",", " ").split())
         return {fdi.checked(int(tooth)): int(stage or str(default)) for tooth, _, stage in parts}
@@ -39,6 +41,6 @@ def amounts_by_tooth(
     for entry in entries or ():
         with reading(option, entry, example):
             teeth, amounts = entry.split(":")
-            for tooth in teeth_in(option, teeth):
+            for tooth in teeth_in(option, [teeth]):
                 by_tooth.setdefault(tooth, {}).update(amounts_in(amounts, names))
     return by_tooth

@@ -1,12 +1,14 @@
 """Files and folders as meshes with names, in the files' own coordinates and units."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from cuspid_shared.delivery.folders import MODEL_NAMES, MODELS_INDEX
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh, require_within_limits
 
@@ -45,6 +47,8 @@ def mesh_files(path: Path) -> dict[str, Path]:
             path.stat()
             return {path.name: path}
         entries = sorted(path.iterdir())
+        if (path / MODELS_INDEX).exists():  # exported beside the teeth: upper_11.stl is then a stage, not a tooth
+            entries = [entry for entry in entries if not re.fullmatch(MODEL_NAMES, entry.name)]
         folders = [entry for entry in entries if entry.is_dir() and not entry.name.startswith(".")]
         entries += [entry for jaw in folders if names.arch_in_name(jaw.name) for entry in sorted(jaw.iterdir())]
         files = [
