@@ -92,7 +92,7 @@ def _end_frames(
     held = {*settings.lock, *settings.extract}
     if missing := set(teeth) - set(target) - held:
         raise BadInput(
-            f"The target lacks {fdi.listed(missing)}. Add what is missing, or mark it for extraction (--extract)."
+            f"The target lacks {fdi.listed(missing)}. Add what is missing, or mark it with --extract or --lock."
         )
     ends = {}
     for tooth in teeth:

@@ -16,6 +16,7 @@ MOST_OFF_CENTRE = 0.6  # of the origin, in the mesh's half-widths
 # The encoder is the more accurate, and the fit changes less when walls are missing. Far apart, the fit has slipped.
 POLISH_SHARE, POLISH_REACH = 0.75, np.radians(12)
 ROOTED_MM = (12.0, 15.0)  # a tooth this long has a root, which the encoder knows and the template does not
+CROWN_MM = 9.0  # about the height of a crown
 # The 24 rotations of a cube.
 _SIGNED_AXES = np.array([np.diag(signs) for signs in itertools.product((1.0, -1.0), repeat=3)])
 _CUBE = np.concatenate([_SIGNED_AXES[:, list(order)] for order in itertools.permutations(range(3))])
@@ -59,7 +60,8 @@ def polished(
     off_centre = np.abs(points.min(0) + points.max(0)) / np.ptp(points, axis=0).clip(min=1e-9)
     if off_centre[: 3 if share else 2].max() > MOST_OFF_CENTRE or frame[:3, 2] @ guess[:, 2] < np.cos(MOST_LEAN):
         # A stump, an implant or a stand-in is nothing like its tooth: only its place in the arch can be trusted.
-        return rigid.compose(guess, _centre(samples)), None
+        heights = samples[:, :3] @ guess[:, 2]
+        return rigid.compose(guess, _centre(samples[heights > heights.max() - CROWN_MM])), None
     return frame, match if np.abs(match.log_size).max() < MOST_LOG_SIZE else None
 
 
@@ -73,10 +75,7 @@ def _jaw_rotation(samples: dict[int, np.ndarray]) -> np.ndarray:
     _, spread, axes = np.linalg.svd(places[:, :3, 3] - places[:, :3, 3].mean(0))
     if len(samples) > 3 and spread[1] / np.sqrt(len(samples)) > WELL_SPREAD_MM:
         return jaw
-    # A row of teeth leaves the jaw free to roll about it: the crowns' shapes decide.
+    # A row of teeth leaves the jaw free to roll about it: the teeth's own long axes decide.
     rolled = jaw @ rigid.rotation_of(np.radians(np.arange(0, 360, 30))[:, None] * axes[0])
-    costs = [
-        [match.cost for match in rough_match(tooth, thinned(own), rolled @ place, rolled @ place)]
-        for (tooth, own), place in zip(samples.items(), places[:, :3, :3], strict=True)
-    ]
-    return rolled[np.sum(costs, axis=0).argmin()]
+    long_axes = np.array([frame[:3, 2] for frame in encoded_frames(samples).values()])
+    return rolled[np.einsum("ti,rij,tj->r", long_axes, rolled, places[:, :3, 2]).argmax()]

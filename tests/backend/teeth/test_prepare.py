@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 import trimesh
 
+from cuspid.intake import load_case
 from cuspid.teeth import prepare
 from cuspid.teeth.jaw import jaw_frame
+from cuspid.teeth.tooth import forget
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
@@ -35,6 +37,22 @@ def test_a_root_does_not_move_the_frame():
         meshes[number] = Mesh(points, crown(number).faces).moved(lying @ place(number))
     for number, tooth in prepare(meshes).items():
         assert np.linalg.norm((tooth.frame - lying @ place(number))[:3, 3]) < 0.8
+
+
+@pytest.mark.parametrize("row", [(13, 14), (16, 17), (42, 41, 31, 32)])
+def test_a_few_rooted_teeth_get_the_frames_that_they_have_in_their_jaw(reference, row):
+    meshes = load_case(reference / "data" / "atlas").teeth
+    together = prepare(meshes)
+    forget()
+    for number, tooth in prepare({number: meshes[number] for number in row}).items():
+        assert degrees_between(tooth.frame, together[number].frame) < 3
+
+
+def test_a_long_post_has_its_origin_near_its_biting_end():
+    post = trimesh.creation.capsule(20, 2.5).subdivide_to_size(1.5)
+    points = post.vertices - (0, 0, post.vertices[:, 2].max() - 3)
+    for tooth in prepare({number: Mesh(points, post.faces).moved(place(number)) for number in ALL[:14]}).values():
+        assert rigid.move(rigid.inverse(tooth.frame), tooth.mesh.vertices)[:, 2].max() < 6
 
 
 def test_the_jaw_frame_is_that_of_the_case():
