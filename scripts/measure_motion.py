@@ -33,7 +33,7 @@ from cuspid.motion.training import Lesson, Objective, train_model
 from cuspid.proposal.patterns import PACE, Timing, timing
 from cuspid_shared import fdi
 
-BUDGET = Schedule(steps=400, learning_rate=3e-3)
+BUDGET = Schedule(steps=300, learning_rate=3e-3)
 BASE = Design(width=64, layers=2, shape=False, interaction=False, timing=False, contacts=False)
 BARE = LossWeights(frame=0, chamfer=0, collision=0, increment=0, signed=False)
 PAPER, PAPERS_LOSSES = replace(BASE, shape=True, interaction=True), LossWeights(increment=0, signed=False)

@@ -13,7 +13,8 @@ from ..motion.conditions import conditions, staying
 from ..motion.model import MotionModel, motion_model
 from .patterns import Timing, timing, totals
 
-UNNOTICED = 0.005  # UNITs: a tooth that departs by less keeps to its line exactly, so that still teeth are still
+# In UNITs. A tooth that is already in place stays still unless it is sampled to give way by more: the rest is noise.
+GIVING_WAY = 0.1
 
 
 @falls_back_to_cpu
@@ -40,7 +41,8 @@ def sampled(model: MotionModel, timings: list[Timing], seed: int) -> list[Motion
     # Drawn by numpy, motion by motion: a seed gives the same noise whatever the count and the device.
     noise = np.random.default_rng(seed).standard_normal((len(batch.kinds), model.steps + 1, 6), np.float32)
     departures = model.denoiser.sample(batch, torch.from_numpy(noise).transpose(0, 1).to(best_device())) - batch.guide
-    departures = departures * ((departures / batch.unit).abs().amax((0, 2)) > UNNOTICED)[:, None]
+    in_place, giving_way = batch.totals.abs().amax(1) < 0.005, (departures / batch.unit).abs().amax((0, 2)) > GIVING_WAY
+    departures = departures * (giving_way | ~in_place)[:, None]
     parts = zip(timings, batch.clock.chunk(len(timings), 1), departures.chunk(len(timings), 1), strict=True)
     return [motion_of(*each) for each in parts]
 

@@ -13,6 +13,7 @@ from cuspid.planning.clearance import Clearance
 from cuspid.proposal import proposer
 from cuspid.proposal.patterns import timing, totals
 from cuspid_shared import rigid
+from cuspid_shared.movements import moved_frame
 from cuspid_shared.settings import METHODS, PATTERNS
 
 
@@ -58,10 +59,18 @@ def test_a_lone_tooth_that_is_in_place_stays_there(course, method, pattern):
 
 
 def test_diffusion_halves_the_overlap_of_straight_lines(course):
+    course = having(course, pattern="anterior-first")
     sampled, straight = (
         worst_overlap_mm(Clearance(course), propose(course, method=it)[0]) for it in ("diffusion", "optimize")
     )
     assert straight > 0.15 and sampled < straight / 2
+
+
+def test_teeth_that_are_in_place_and_out_of_the_way_stay_still(course):
+    moving = np.isin(course.numbers, (11, 21))
+    frames = propose(replace(course, end=np.where(moving[:, None, None], course.end, course.start)))[0].frames
+    far = [index for index, tooth in enumerate(course.numbers) if tooth > 30 or tooth % 10 > 4]
+    assert np.abs(frames[far] - course.start[far, None]).max() < 1e-9
 
 
 def test_a_seed_gives_one_motion_and_alternatives_differ(course):
@@ -80,8 +89,9 @@ def test_patterns_keep_the_limits_by_themselves(course, pattern):
         assert limit_use(steps_of(each.motion().frames), course.limits).max() < 1.05
 
 
-def test_sequential_moves_molars_back_one_after_another():
-    course = simulate(7, findings=["forward-molars"]).course()
+def test_sequential_moves_molars_back_one_after_another(course):
+    back = np.array([moved_frame(tooth.fdi, tooth.frame, np.array([-2.0, 0, 0, 0, 0, 0])) for tooth in course.teeth])
+    course = replace(course, end=back)
     timed = timing(having(course, pattern="sequential"))
     second, first, incisor = (course.numbers.index(tooth) for tooth in (17, 16, 11))
     assert timed.first[second, 0] == 0 and timed.shares()[int(timed.first[first, 0]), second, 0] >= 0.5
