@@ -52,9 +52,8 @@ class Limits:
     surface_mm: float | None = None  # the step of any point of the tooth's surface
 
     def __post_init__(self) -> None:
-        _keep_amounts(
-            self, *(it for it in vars(self) if (it, self.surface_mm) != ("surface_mm", None)), above_zero=True
-        )
+        names = [name for name in vars(self) if name != "surface_mm" or self.surface_mm is not None]
+        _keep_amounts(self, *names, above_zero=True)
 
 
 @dataclass(frozen=True)
@@ -139,8 +138,8 @@ class Settings:
 
     def _make_plain(self) -> None:
         own = vars(self)
-        for name in ("seed", "days_per_stage", *["stages"] * (self.stages is not None)):
-            own[name] = _whole(name, own[name])
+        own.update(seed=_whole("seed", self.seed), days_per_stage=_whole("days_per_stage", self.days_per_stage))
+        own.update(stages=None if self.stages is None else _whole("stages", self.stages))
         _keep_amounts(self, "ipr_front_mm", "ipr_back_mm")
         own.update(model=self.model and os.fspath(self.model), lock=_teeth("lock", self.lock), pins=tuple(self.pins))
         if not isinstance(self.extract, Mapping):  # a list of teeth, as on the command line
