@@ -98,9 +98,12 @@ def _pose_faults(course: Course, plan: Plan) -> list[str]:
 
 
 def _ipr_faults(clearance: Clearance, frames: np.ndarray, listed: list[Record]) -> list[str]:
-    due = {tuple(sorted(record["teeth"])): record["stage"] for record in listed}
+    def covers(entry: Record, needed: Record) -> bool:
+        enough = entry["stage"] <= needed["stage"] and entry["mm"] >= needed["mm"] - TOLERANCE_MM
+        return enough and sorted(entry["teeth"]) == needed["teeth"]
+
     return [
-        f"{fdi.listed(record['teeth'])} need {record['mm']} mm of enamel reduction by stage {record['stage']}"
-        for record in ipr_schedule(clearance, frames)
-        if due.get(tuple(record["teeth"]), np.inf) > record["stage"]
+        f"{fdi.listed(needed['teeth'])} need {needed['mm']} mm of enamel reduction by stage {needed['stage']}"
+        for needed in ipr_schedule(clearance, frames)
+        if not any(covers(entry, needed) for entry in listed)
     ]

@@ -55,7 +55,8 @@ def test_a_spoilt_bite_is_named(stored, stage, by, fault):
     assert fault in faults(plan)
 
 
-def test_enamel_reduction_must_be_listed_in_time(stored):
+@pytest.mark.parametrize(("field", "change"), [("stage", 1), ("mm", -0.1)])
+def test_enamel_reduction_must_be_listed_in_time_and_in_full(stored, field, change):
     plan = Plan.from_dict(stored)
-    plan.ipr = [record | {"stage": record["stage"] + 1} for record in plan.ipr]
+    plan.ipr = [record | {field: record[field] + change} for record in plan.ipr]
     assert "teeth 16 and 17 need" in faults(plan)
