@@ -27,7 +27,7 @@ def render(
     require_renderable(paths)
     addon = find_spec("cuspid_blender")
     if not (find_spec("bpy") and addon and addon.origin):
-        raise CuspidError('Rendering needs Blender as a Python module. Install it with: pip install "cuspid[blender]"')
+        raise CuspidError('Rendering needs Blender as a Python module. In the checkout, run: pip install ".[blender]"')
     cast = Treatment(case, plan, progress).cast(part_of(progress, 0.01, 0.05))
     steps = rendering(cast, paths, options or VideoOptions(), Path(addon.origin).parent)
     return finish(steps, part_of(progress, 0.05, 1.0))
