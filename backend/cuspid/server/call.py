@@ -50,12 +50,12 @@ class Call:
         self._status_told, self._told_at = status, now
         return packets.pack("progress", self.request_id, share=status[0], doing=status[1])
 
-    def start(self, workers: Executor, message: bytearray) -> None:
+    def start(self, workers: Executor, message: memoryview) -> None:
         self.started = True
         self._status = 0.0, "Waiting for other users' jobs"
         workers.submit(self._run, message)
 
-    def _run(self, message: bytearray) -> None:
+    def _run(self, message: memoryview) -> None:
         try:
             self._progress(0.0, "Loading")
             answer = self._answer(message)
@@ -75,7 +75,7 @@ class Call:
             self._post(packet)
         self.finished = True
 
-    def _answer(self, message: bytearray) -> list[bytes]:
+    def _answer(self, message: memoryview) -> list[bytes]:
         request, missing = self._decode(message)
         if missing:
             return [packets.pack("missing", self.request_id, hashes=missing)]
@@ -94,7 +94,7 @@ class Call:
             result = self._stream(result)
         return list(packets.parts("result", self.request_id, messages.encode(result)))
 
-    def _decode(self, message: bytearray) -> tuple[Any, list[str]]:
+    def _decode(self, message: memoryview) -> tuple[Any, list[str]]:
         """The request, and the hashes of the meshes that it names but the store lacks."""
         missing: list[str] = []
         meshes = triangles = 0

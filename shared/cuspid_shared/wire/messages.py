@@ -82,7 +82,7 @@ def encode(value: Any, in_full: Callable[[Hashed], bool] = lambda item: True) ->
     return [memoryview(header), *buffers]
 
 
-def decode(data: bytes | bytearray, receive: Callable[[Hashed | str], object] = lambda item: item) -> Any:
+def decode(data: bytes | bytearray | memoryview, receive: Callable[[Hashed | str], object] = lambda item: item) -> Any:
     """The value of a message. Each mesh, upload or hash is replaced by what `receive` gives for it."""
     view = memoryview(data)
     header_bytes = int.from_bytes(view[:8], "little")

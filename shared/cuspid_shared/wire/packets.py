@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgpack
+import numpy as np
 
 from .. import __version__, errors
 from .messages import malformed
@@ -95,18 +96,31 @@ def parts(kind: str, request_id: int, buffers: list[memoryview]) -> Iterator[byt
 
 
 class Assembly:
-    """Joins parts into messages."""
+    """Joins parts into messages. Room is reserved at the first part, so that a lack of it is found at once."""
 
     def __init__(self) -> None:
-        self._data = bytearray()
+        self._message, self._filled = memoryview(b""), 0
 
-    def add(self, packet: Packet) -> bytearray | None:
+    def add(self, packet: Packet) -> memoryview | None:
         """The message, once this part completes it."""
-        require_within_limit(packet["size"])
-        self._data += packet["data"]
-        if len(self._data) < packet["size"]:
-            return None
-        message, self._data = self._data, bytearray()
-        if len(message) > packet["size"]:
+        if not self._filled:
+            self._message = _room_for(packet["size"])
+        message, end = self._message, self._filled + len(packet["data"])
+        if end > len(message):
             raise malformed("it is longer than it says")
+        message[self._filled : end] = packet["data"]
+        if end < len(message):
+            self._filled = end
+            return None
+        self._message, self._filled = memoryview(b""), 0
         return message
+
+
+def _room_for(size: int) -> memoryview:
+    require_within_limit(size)
+    try:
+        return np.empty(max(size, 0), np.uint8).data  # costs nothing until it is filled
+    except MemoryError as error:
+        raise errors.CuspidError(
+            f"There is not enough memory for {size >> 20} MB of data. Decimate the meshes, or close other programs."
+        ) from error

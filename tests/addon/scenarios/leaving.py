@@ -35,7 +35,7 @@ def test_another_file_is_opened_during_a_job():
 
 
 def test_a_file_of_the_first_release_opens_and_is_planned_again():
-    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parents[1] / "release-0.1.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parents[2] / "released" / "0.1.0" / "case.blend"))
     saved = plan()
     assert_scene_plays(saved)
     assert finish(reading.read_planned_case(scene())).plan.pontics and tooth(21).cuspid.delay == 1

@@ -1,7 +1,9 @@
 import os
 import signal
+import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import msgpack
 import numpy as np
@@ -145,6 +147,21 @@ def test_an_oversized_frame_costs_only_its_sender_the_connection(raw_socket, cli
         assert events.poll(30_000)
         raw_socket.disable_monitor()
     assert client.call("probe.echo", value=1) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can cap another process's memory")
+def test_oversized_input_is_refused_under_a_memory_cap(own_backend):
+    import resource
+
+    with own_backend.client() as client:
+        assert client.call("probe.echo", value=1) == 1
+        pages = int(Path(f"/proc/{own_backend.process.pid}/statm").read_text().split()[0])
+        resource.prlimit(
+            own_backend.process.pid, resource.RLIMIT_AS, [pages * resource.getpagesize() + (200 << 20)] * 2
+        )
+        with pytest.raises(CuspidError, match="memory"):
+            client.call("probe.echo", value=np.zeros(400 << 20, np.uint8))
+        assert client.call("probe.echo", value=2) == 2
 
 
 def test_too_many_meshes_are_refused_before_any_is_sent(client):

@@ -78,7 +78,7 @@ def mesh(progress: Progress, shape: Record, model: Upload | None) -> dict[str, A
 
 
 def varied(progress: Progress, shape: Record, seed: int, model: Upload | None) -> dict[str, Any]:
-    return _with_mesh(shaping.variation(Shape.from_record(shape), seed), model)
+    return _with_mesh(shaping.variation(Shape.from_record(shape), seed, model_path(model)), model)
 
 
 def blended(progress: Progress, ends: list[Record], share: float, model: Upload | None) -> dict[str, Any]:
