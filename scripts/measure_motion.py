@@ -37,7 +37,7 @@ BUDGET = Schedule(steps=300, learning_rate=3e-3)
 BASE = Design(width=64, layers=2, shape=False, interaction=False, timing=False, contacts=False)
 BARE = LossWeights(frame=0, chamfer=0, collision=0, increment=0, signed=False)
 PAPER, PAPERS_LOSSES = replace(BASE, shape=True, interaction=True), LossWeights(increment=0, signed=False)
-SEEING = replace(PAPER, timing=True, contacts=True)
+SEEING, SIGNED = replace(PAPER, timing=True, contacts=True), LossWeights(increment=0)
 ABLATIONS = {
     "direct regression": (replace(BASE, diffusion=False), BARE),
     "base, without frames": (replace(BASE, frames=False), BARE),
@@ -48,9 +48,9 @@ ABLATIONS = {
     "base + chamfer vector loss": (BASE, replace(BARE, chamfer=LossWeights.chamfer)),
     "base + collision loss": (BASE, replace(BARE, collision=LossWeights.collision)),
     "all of the paper": (PAPER, PAPERS_LOSSES),
-    "+ the pattern's timed line": (replace(PAPER, timing=True), PAPERS_LOSSES),
-    "+ contacts": (SEEING, PAPERS_LOSSES),
-    "+ signed collision loss": (SEEING, LossWeights(increment=0)),
+    "+ signed collision loss": (PAPER, SIGNED),
+    "+ the pattern's timed line": (replace(PAPER, timing=True), SIGNED),
+    "+ contacts": (SEEING, SIGNED),
     "+ increment loss (the default)": (SEEING, LossWeights()),
 }
 RULE_CASES = {"training": range(4000, 4040), "unseen": range(4100, 4112)}
