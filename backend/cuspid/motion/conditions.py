@@ -18,10 +18,11 @@ from ..proposal.patterns import Timing, totals
 from ..teeth import Tooth
 from ..teeth.anatomy import mean_crown
 from ..teeth.jaw import jaw_frame
+from ..teeth.samples import even_cloud
 from .batch import NOBODY, Batch
 from .encoders.inference import encode_shapes
 from .encoders.networks import ShapeEncoder
-from .encoders.points import farthest_points, kind_of
+from .encoders.points import POINTS, farthest_points, kind_of, seen_from
 from .graph import tooth_graph
 from .stage_count import group_needs
 
@@ -46,9 +47,14 @@ def staying(course: Course) -> list[int]:
 
 
 def cloud_of(tooth: Tooth) -> np.ndarray:
-    """The tooth's farthest points, in its frame."""
+    """Points spread over the tooth, in its frame.
+
+    Rounding changes which points are farthest, so a scanned tooth's come from its samples. Simulated teeth have none.
+    """
     if tooth not in _clouds:
-        _clouds[tooth] = farthest_points(Mesh(tooth.capped.field.vertices, tooth.capped.faces))
+        surface = Mesh(tooth.capped.vertices, tooth.capped.faces)
+        cloud = even_cloud(tooth.samples, POINTS) if len(tooth.samples) else farthest_points(surface)
+        _clouds[tooth] = seen_from(tooth.frame, cloud)
     return _clouds[tooth]
 
 
