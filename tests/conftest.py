@@ -38,3 +38,14 @@ def run_cuspid():
     return lambda *args: subprocess.run(
         [sys.executable, "-m", "cuspid", *map(str, args)], capture_output=True, text=True
     )
+
+
+@pytest.fixture(scope="session")
+def torchrun_cuspid():
+    """Runs the command in two processes that meet on loopback."""
+    if sys.platform != "linux":
+        pytest.skip("torchrun is tested on Linux")
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone", "--local-addr=127.0.0.1"]
+    return lambda *args: subprocess.run(
+        [sys.executable, *launch, "-m", "cuspid", *args], capture_output=True, text=True
+    )

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import igl
 import numpy as np
 import pytest
@@ -92,18 +89,8 @@ def test_universal_numbers_are_not_taken_for_fdi(tmp_path):
     assert sorted(Folder(tmp_path, notation="universal").numbered().values()) == [16, 26]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="torchrun is tested on Linux")
-def test_training_in_two_processes(lab, tmp_path):
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-    ]
-    command = ["-m", "cuspid", "crown", "train", lab / "patient 0", "-o", tmp_path / "model", "--steps", "3"]
-    done = subprocess.run([*launch, *command], capture_output=True, text=True)
+def test_training_in_two_processes(lab, torchrun_cuspid, tmp_path):
+    done = torchrun_cuspid("crown", "train", lab / "patient 0", "-o", tmp_path / "model", "--steps", "3")
     assert done.stdout.count("Trained on 1 crown.") == 1, done.stderr
     assert crown_model(14, tmp_path / "model").generator.hash != crown_model(14).generator.hash
 

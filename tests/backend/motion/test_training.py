@@ -125,6 +125,12 @@ def test_the_commands_train_a_model_that_plans(clinic, run_cuspid, tmp_path):
         cuspid.plan(case, method="diffusion", model=str(out), pattern="sequential")
 
 
+def test_training_in_two_processes(clinic, torchrun_cuspid, tmp_path):
+    done = torchrun_cuspid("motion", "train", clinic, "-o", tmp_path / "model", "--steps", "3")
+    assert done.stdout.count("Trained on") == 1, done.stderr
+    assert len(MotionModel.load(tmp_path / "model").trainings) == len(motion_model().trainings) + 1
+
+
 def test_training_never_writes_over_another_kind_of_file(clinic, run_cuspid):
     refused = run_cuspid("motion", "train", clinic, "-o", clinic / "planned" / "plan.json")
     assert refused.returncode == 2 and "is not a motion model" in refused.stderr
