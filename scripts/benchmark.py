@@ -7,6 +7,7 @@ The yardstick Y is 100 passes of the motion paper's bare GRU; P is the bare proj
 """
 
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -17,12 +18,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import igl
 import numpy as np
 import torch
 import trimesh
 
 import cuspid
 from cuspid.case import Case
+from cuspid.crowns.encode import fitted, spectrum_of, surface_to_fit
+from cuspid.crowns.sampler import CrownSampler
 from cuspid.intake import write_stl
 from cuspid.motion.simulator import simulate
 from cuspid.teeth.tooth import forget
@@ -103,10 +107,43 @@ def planning_rows(folders: list[Path], method: str, yardstick: float) -> tuple[l
     return firsts, agains
 
 
+def crown_rows(y: float, p: float) -> list[tuple[str, str, str]]:
+    crowns, coarse = cuspid.crown_model(36), cuspid.crown_model(36, coarse=True)
+    remeshed = Mesh(*igl.qslim(crowns.sample(1, 5)[0].astype(float), crowns.faces.astype(np.int32), 6000)[:2])
+    remeshed = remeshed.moved(rigid.from_vector(np.arange(6.0)))
+    synchronizing = seconds(lambda: spectrum_of(surface_to_fit(remeshed), fitted(remeshed, coarse), coarse))
+    batch, in_torch = (seconds(partial(own.sample, 1000), 5) / 1000 for own in (crowns, CrownSampler(36, device="cpu")))
+    return [
+        ("one crown", "0.75 P", f"{seconds(lambda: crowns.sample(1, 0), 9, 100) / p:.2f} P"),
+        ("each of a batch of 1,000", "0.25 P", f"{batch / p:.2f} P"),
+        ("the same as a torch tensor", "0.25 P", f"{in_torch / p:.2f} P"),
+        ("synchronizing a 3,000-vertex crown", "1.5 Y", f"{synchronizing / y:.2f} Y"),
+    ]
+
+
+def command_rows(case: Path, fine: Path, scratch: Path, y: float) -> list[tuple[str, str, str]]:
+    """Whole commands, from starting Python to the written files."""
+
+    def timed(*arguments: object, **environment: str) -> str:
+        command = [sys.executable, "-m", "cuspid", *map(str, arguments), "-o", str(scratch / "out")]
+        run = partial(subprocess.run, command, env=os.environ | environment, check=True, stdout=subprocess.DEVNULL)
+        return f"{seconds(run, repeats=1) / y:.1f} Y"
+
+    plan = ("plan", case / "initial", "--target", case / "target")
+    return [
+        ("`cuspid plan`, the whole command", "", timed(*plan)),
+        ("with 16 times the triangles", "", timed("plan", fine / "initial", "--target", fine / "target")),
+        ("with 200 stages", "", timed(*plan, "--stages", 200)),
+        ("with automatic setup", "", timed("plan", case / "initial")),
+        ("the first after installing, which compiles", "", timed(*plan, NUMBA_CACHE_DIR=str(scratch / "kernels"))),
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*", type=Path)
     parser.add_argument("--method", choices=METHODS, default=Settings.method)
+    parser.add_argument("--quick", action="store_true", help="leave out the whole commands")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folders = options.cases or [
@@ -130,13 +167,9 @@ def main() -> None:
             ("16 times the triangles", "4 times as long", f"{finer:.1f} times"),
         ]
         if sys.platform != "win32":
-            rows.append(
-                (
-                    "peak memory, with 16 times the triangles",
-                    "1.5 GB",
-                    f"{float(subprocess.check_output(memory)):.2f} GB",
-                )
-            )
+            rows.append(("its peak memory", "1.5 GB", f"{float(subprocess.check_output(memory)):.2f} GB"))
+        rows += crown_rows(y, p)
+        rows += [] if options.quick else command_rows(folders[middle], fine, Path(scratch), y)
     print("\n| work | goal | measured |\n|---|---|---|")
     print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n")
 

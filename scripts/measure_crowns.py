@@ -13,7 +13,6 @@ from pathlib import Path
 
 import igl
 import numpy as np
-from benchmark import projection_s, seconds, yardstick_s
 from shape_model import ShapeModel
 
 from cuspid.crowns import crown_model
@@ -25,7 +24,6 @@ from cuspid.crowns.library import library
 from cuspid.crowns.matching import distances_mm
 from cuspid.crowns.network import LATENTS
 from cuspid.crowns.reconstruct import low_passed, reconstruct
-from cuspid.crowns.sampler import CrownSampler
 from cuspid.crowns.seating import Body, seat
 from cuspid.crowns.shaping import mesh_of, shape_of
 from cuspid.crowns.soundness import intersects_itself
@@ -146,29 +144,6 @@ def samples(reference: Path) -> None:
     print(table(("tooth", "closed", "outward", "self-intersecting", "width mm", "spread"), rows))
 
 
-def speed(reference: Path) -> None:
-    import torch
-
-    crowns, sampler = crown_model(36), CrownSampler(36, device="cpu")
-    mesh, shape = read_crown(reference / "data/dentitions/b/26.ply", 26)[0], shape_of(36, np.ones(LATENTS))
-    coarse = crown_model(26, coarse=True)
-    with torch.no_grad():
-        y, p = yardstick_s(), projection_s()
-        one, sliding = (seconds(work, 9, 100) for work in (lambda: crowns.sample(1, 0), lambda: mesh_of(shape)))
-        batch, in_torch = (seconds(partial(own.sample, 1000), 5) / 1000 for own in (crowns, sampler))
-    synchronizing = seconds(lambda: spectrum_of(surface_to_fit(mesh), fitted(mesh, coarse), coarse))
-    rows = [
-        (name, 1e3 * time, f"{time / p:.2f} P")
-        for name, time in (
-            ("one crown", one),
-            ("in a batch of 1,000", batch),
-            ("the same in torch", in_torch),
-            ("a slider's mesh", sliding),
-        )
-    ]
-    print(table(("work", "ms", "ratio"), [*rows, ("synchronizing", 1e3 * synchronizing, f"{synchronizing / y:.2f} Y")]))
-
-
 def remeshed(reference: Path) -> None:
     """Write runs/remeshed/: shape-model samples that no model has seen, each with its own connectivity and pose."""
     source, random, folder = (
@@ -186,7 +161,7 @@ def remeshed(reference: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (reconstruction, filtering, fitting, samples, speed, remeshed)}
+    parts = {part.__name__: part for part in (reconstruction, filtering, fitting, samples, remeshed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reference", type=Path, metavar="REFERENCE")
     parser.add_argument("parts", nargs="+", choices=parts)
