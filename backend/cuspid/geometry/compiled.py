@@ -1,11 +1,15 @@
 """How the hot loops are compiled, and how they share the cores."""
 
 import os
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,5 +29,32 @@ def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[
     items = list(items)
     if min(THREADS, len(items)) <= 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(THREADS) as pool:
+    with small_matrices(), ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(work, items))
+
+
+_lock, _users, _limit = threading.Lock(), 0, ExitStack()
+
+
+@contextmanager
+def small_matrices() -> Iterator[None]:
+    """Keeps BLAS on one thread for as long as anyone is inside. Its spinning threads would starve ours and torch's."""
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  # it has a BLAS of its own, which must be loaded to be found
+
+    return ThreadpoolController()

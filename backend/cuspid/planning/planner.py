@@ -17,6 +17,7 @@ from .. import device
 from ..analysis import analyse, suggest_attachments
 from ..case import Case
 from ..course import Course, Motion
+from ..geometry.compiled import small_matrices
 from ..proposal import proposer
 from ..teeth import Tooth, prepare
 from .check import SAME_PLACE_MM, checked
@@ -34,6 +35,7 @@ def plan(case: Case, settings: Settings | None = None, *, progress: Progress = s
     return alternatives(case, replace(settings or Settings(), **changes), 1, progress=progress)[0]
 
 
+@small_matrices()
 def alternatives(case: Case, settings: Settings, count: int, *, progress: Progress = silent) -> list[Plan]:
     """Up to `count` plans, from proposals sampled in one batch. Those that cannot be made valid are left out."""
     progress(0.0, "Preparing the teeth")

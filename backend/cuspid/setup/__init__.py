@@ -12,6 +12,7 @@ from cuspid_shared.progress import Progress, part_of, silent
 from cuspid_shared.settings import Settings
 
 from ..analysis.measurements import analyse, biting_groups
+from ..geometry.compiled import small_matrices
 from ..teeth import Tooth
 from .arrange import Arranger
 from .bite_goals import OVERJET_MM
@@ -42,6 +43,7 @@ class Setup:
 _latest: tuple[object, Setup | None] = (None, None)
 
 
+@small_matrices()
 def auto_setup(
     teeth: dict[int, Tooth], settings: Settings, *, in_bite: bool = True, progress: Progress = silent
 ) -> Setup:
