@@ -71,8 +71,8 @@ class Plan:
         try:
             if (data["format"], data["units"]) != (FORMAT, "mm"):
                 raise BadInput(
-                    f"The plan has format {data['format']} in {data['units']}, and this Cuspid reads format {FORMAT} "
-                    "in mm. Update Cuspid."
+                    f"The plan has format {data['format']!r} in {data['units']!r}, and this Cuspid reads format "
+                    f"{FORMAT} in 'mm'. Update Cuspid, or undo any edit to those two fields."
                 )
             teeth = {fdi.checked(int(tooth)): entry for tooth, entry in data["teeth"].items()}
             plan = cls(
