@@ -1,4 +1,4 @@
-"""Progress on the terminal."""
+"""Progress and asides on the terminal."""
 
 import sys
 from collections.abc import Iterator
@@ -21,3 +21,7 @@ def progress_bar() -> Iterator[Progress]:
     with progress.Progress(*columns, console=terminal, transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("", total=1)
         yield lambda share, doing: bar.update(task, completed=share, description=doing)
+
+
+def report_left_out(name: str, cause: str) -> None:
+    print(f"Left out {name}: {cause}", file=sys.stderr)

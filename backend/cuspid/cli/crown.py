@@ -1,6 +1,5 @@
 """`cuspid crown`: generating, reconstructing and fitting crowns, and training on one's own."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +13,7 @@ from cuspid_shared.mesh import Mesh
 from cuspid_shared.progress import part_of
 
 from . import input_options as given
-from .console import progress_bar
+from .console import progress_bar, report_left_out
 
 app = typer.Typer(name="crown", help="Generate crowns, fit them to gaps, and train on your own.", no_args_is_help=True)
 
@@ -142,7 +141,9 @@ def train(
 
     recipe, crowns = Recipe(minutes, steps, prior, hold_out, seed, start), Folder(folder, tooth, notation, units)
     with progress_bar() as progress:
-        learned, tested = train_model(crowns, out, recipe, _left_out if is_leader() else lambda *_: None, progress)
+        learned, tested = train_model(
+            crowns, out, recipe, report_left_out if is_leader() else lambda *_: None, progress
+        )
     if is_leader():
         print(f"Trained on {_counted(len(learned))}. Use it with --model {out}. Loss curves: {run_folder(out)}")
         if tested:
@@ -168,7 +169,9 @@ def evaluate(
 
     known, crowns = library(model), Folder(folder, tooth, notation, units)
     with progress_bar() as progress:
-        examples = list(examples_in(crowns, _left_out, model, progress=part_of(progress, 0, 0.5 if compare else 1)))
+        examples = list(
+            examples_in(crowns, report_left_out, model, progress=part_of(progress, 0, 0.5 if compare else 1))
+        )
         if not examples:
             raise BadInput(f"{folder} holds no crown to evaluate on. Mend those that were left out, or add others.")
         reports = [
@@ -187,7 +190,3 @@ def evaluate(
 
 def _counted(crowns: int) -> str:
     return "1 crown" if crowns == 1 else f"{crowns} crowns"
-
-
-def _left_out(name: str, cause: str) -> None:
-    print(f"Left out {name}: {cause}", file=sys.stderr)

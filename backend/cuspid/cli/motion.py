@@ -1,6 +1,5 @@
 """`cuspid motion`: training, judging and simulating."""
 
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +12,7 @@ from cuspid_shared.settings import PATTERNS, Settings
 
 from . import input_options as given
 from .batch import Jobs, Scheduler
-from .console import progress_bar
+from .console import progress_bar, report_left_out
 
 app = typer.Typer(name="motion", help="Train and judge the model that proposes tooth motion.", no_args_is_help=True)
 
@@ -27,10 +26,6 @@ Pattern = Annotated[
     Option(metavar="|".join(PATTERNS), help="The cases' pattern. Default: each plan's own, or simultaneous."),
 ]
 Seed = Annotated[int, Option(min=0, max=2**63 - 1, metavar="N")]
-
-
-def _left_out(name: str, cause: str) -> None:
-    print(f"Left out {name}: {cause}", file=sys.stderr)
 
 
 @app.command()
@@ -74,7 +69,7 @@ def train(
     training = Training(origin, LossWeights.parsed(loss or (), signed), minutes, steps, learning_rate, mirror, seed)
     with progress_bar() as progress:
         reading = {"pattern": pattern, "notation": notation, "units": units, "jaw": jaw}
-        report = train_on_folder(folder, out, training, _left_out, progress, **reading)
+        report = train_on_folder(folder, out, training, report_left_out, progress, **reading)
     if report:
         print(report)
 
@@ -97,7 +92,7 @@ def evaluate(
 
     with progress_bar() as progress:
         reading = {"pattern": pattern, "notation": notation, "units": units, "jaw": jaw}
-        scores = evaluate_on_folder(folder, model, seed, post_process, _left_out, progress, **reading)
+        scores = evaluate_on_folder(folder, model, seed, post_process, report_left_out, progress, **reading)
     print(scores)
 
 
@@ -125,7 +120,7 @@ def simulate(
         for done, (dentition, failure) in enumerate(each(work, range(seed, seed + cases), jobs, scheduler), 1):
             progress(done / cases, f"Simulated {done} of {cases} cases")
             if failure:
-                _left_out(f"dentition {dentition}", str(failure))
+                report_left_out(f"dentition {dentition}", str(failure))
             written += not failure
     if not written:
         raise BadInput("No case was written. The causes are above.")

@@ -5,6 +5,7 @@ import numpy as np
 from cuspid_shared.mesh import Mesh
 
 from .compiled import kernel
+from .distance import cross, minus, row
 
 
 def weld(mesh: Mesh) -> Mesh:
@@ -78,6 +79,24 @@ def cap(mesh: Mesh, edges: np.ndarray) -> Mesh:
 def holes(edges: np.ndarray) -> np.ndarray:
     """Which hole, counted from 0, each rim edge belongs to."""
     return np.unique(_roots(np.array(edges, np.int64, order="C"), edges.max() + 1)[edges[:, 0]], return_inverse=True)[1]
+
+
+def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """Unit normals (V, 3), to which each face adds by its area."""
+    normals = _summed_normals(np.ascontiguousarray(vertices, float), np.ascontiguousarray(faces, np.int32))
+    return normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12)
+
+
+@kernel
+def _summed_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    normals = np.zeros_like(vertices)
+    for face in range(len(faces)):
+        a, b, c = row(vertices, faces[face, 0]), row(vertices, faces[face, 1]), row(vertices, faces[face, 2])
+        normal = cross(minus(b, a), minus(c, a))
+        for corner in range(3):
+            for axis in range(3):
+                normals[faces[face, corner], axis] += normal[axis]
+    return normals
 
 
 @kernel

@@ -45,7 +45,8 @@ class Hinge:
                 continue
             needed = np.where(more > 0, np.minimum(opening + more, MOST_OPENING_MM), needed)
             # A stage that was clear is checked again when it is opened further: the jaw also swings backward.
-            opening, unchecked = eased(needed), eased(needed) != opening
+            wider = eased(needed)
+            opening, unchecked = wider, wider != opening
         return opening, False
 
     def _further_opening(self, frames: np.ndarray, opening: np.ndarray, stages: np.ndarray, exact: bool) -> np.ndarray:

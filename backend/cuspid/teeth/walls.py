@@ -11,9 +11,9 @@ from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 
 from ..geometry.compiled import kernel
-from ..geometry.distance import Field, cross, dot, minus, nearest, row
+from ..geometry.distance import Field, dot, minus, nearest, row
 from ..geometry.solid import Solid
-from ..geometry.surface import holes
+from ..geometry.surface import holes, vertex_normals
 from ..geometry.tree import MAX_DEPTH
 from .anatomy import template_of
 from .matching import Match, fitted_shape
@@ -39,7 +39,7 @@ def completed_crown(match: Match, samples: np.ndarray, capped: Solid, rim: np.nd
     fit, heights = fitted_shape(match, samples, rounds=2, wall_weight=1.0)
     points = (template.points + heights[:, None] * template.normals) * factors * np.exp(fit.log_size)
     points = rigid.move(rigid.inverse(capped.frame) @ fit.frame, points)
-    normals = _vertex_normals(points, faces)
+    normals = vertex_normals(points, faces)
 
     feet, vertex = _nearest_points(capped.field, points, np.empty(MAX_DEPTH, np.int32))
     on_rim = _in_balls(feet, edges.mean(1), lengths / 2 + ON_RIM_MM)
@@ -69,18 +69,6 @@ def _nearest_points(field: Field, points: np.ndarray, stack: np.ndarray) -> tupl
         for axis in range(3):
             feet[point, axis] += way[axis]
     return feet, vertices
-
-
-@kernel
-def _vertex_normals(points: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    normals = np.zeros_like(points)
-    for face in range(len(faces)):
-        a, b, c = row(points, faces[face, 0]), row(points, faces[face, 1]), row(points, faces[face, 2])
-        normal = cross(minus(b, a), minus(c, a))
-        for corner in range(3):
-            for axis in range(3):
-                normals[faces[face, corner], axis] += normal[axis]
-    return normals / np.sqrt((normals**2).sum(1)).reshape(-1, 1)
 
 
 @kernel

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cuspid.geometry.compiled import kernel
+from cuspid.geometry.surface import vertex_normals
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 
@@ -22,8 +23,7 @@ def farthest_points(surface: Mesh) -> np.ndarray:
     outermost_first = np.argsort(-np.square(vertices - vertices.mean(0)).sum(1))
     candidates = outermost_first[:: -(-len(vertices) // MOST_VERTICES)]
     chosen = candidates[_spread(np.ascontiguousarray((vertices[candidates] - vertices[0]).T, np.float32), POINTS)]
-    normals = _area_normals(vertices, np.ascontiguousarray(faces, np.int32))[chosen]
-    return np.hstack([vertices[chosen], normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12)])
+    return np.hstack([vertices[chosen], vertex_normals(vertices, faces)[chosen]])
 
 
 def seen_from(frames: np.ndarray, clouds: np.ndarray) -> np.ndarray:
@@ -63,18 +63,3 @@ def _spread(axes: np.ndarray, count: int) -> np.ndarray:
         while ranks[chosen[index]] != farthest:
             chosen[index] += 1
     return chosen
-
-
-@kernel
-def _area_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    normals = np.zeros_like(vertices)
-    for face in range(len(faces)):
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        for axis in range(3):
-            u, v = (axis + 1) % 3, (axis + 2) % 3
-            area = (vertices[b, u] - vertices[a, u]) * (vertices[c, v] - vertices[a, v])
-            area -= (vertices[b, v] - vertices[a, v]) * (vertices[c, u] - vertices[a, u])
-            normals[a, axis] += area
-            normals[b, axis] += area
-            normals[c, axis] += area
-    return normals
