@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cuspid.case import Case
+from cuspid.anatomy.mean_crowns import mean_crown, template_of
 from cuspid.intake import write_stl
-from cuspid.teeth.anatomy import mean_crown, template_of
+from cuspid.intake.case import Case
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.movements import amounts_of, moved_frame

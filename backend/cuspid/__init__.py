@@ -8,7 +8,7 @@ from cuspid_shared import __version__
 # Loaded on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
     "BadInput": "cuspid_shared.errors",
-    "Case": "cuspid.case",
+    "Case": "cuspid.intake.case",
     "CuspidError": "cuspid_shared.errors",
     "Limits": "cuspid_shared.settings",
     "Mesh": "cuspid_shared.mesh",

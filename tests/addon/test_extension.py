@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from cuspid.intake import load_case, meshes_for_plan
-from cuspid.planning.check import check_plan
+from cuspid.staging.check import check_plan
 from cuspid.teeth import prepare
 from cuspid_shared.plan import Plan
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import cuspid
-from cuspid import device
+from cuspid.learning import device
 from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth, random_motion
 
 
@@ -29,6 +29,6 @@ def test_a_full_gpu_falls_back_to_the_cpu_and_says_so(monkeypatch, layer):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 def test_cuda_agrees_with_the_cpu():
-    script = Path(__file__).parents[2] / "scripts" / "check_gpu.py"
-    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    command = [sys.executable, "-m", "scripts.measure.gpu"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

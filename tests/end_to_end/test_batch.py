@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from cuspid.batch import plan_folder
 from cuspid.intake import write_stl
-from cuspid.workers import each
+from cuspid.planning.batch import plan_folder
+from cuspid.planning.workers import each
 from cuspid_shared.errors import BadInput, CuspidError
 from cuspid_shared.plan import Plan
 from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth, write_case

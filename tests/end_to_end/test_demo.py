@@ -1,6 +1,6 @@
 from cuspid.intake import meshes_for_plan
 from cuspid_shared.plan import Plan
-from cuspid_shared.pontic import pontics_of
+from cuspid_shared.plan.pontic import pontics_of
 
 
 def test_the_demo_leaves_a_valid_plan_a_crown_a_scene_and_a_video(run_cuspid, tmp_path):

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import cuspid
-from cuspid.planning.check import check_plan
+from cuspid.staging.check import check_plan
 from cuspid.teeth import prepare
 
 NAMES = "a-crowded a-missing a-natural a-rotated b-crossbite b-crowded b-extraction b-ipr b-natural".split()  # noqa: SIM905
-# The judge is slow, so each case is tried in one form. scripts/judge_cases.py tries them all.
+# The judge is slow, so each case is tried in one form. scripts/measure/judge.py tries them all.
 FORMS = [(), ("--open",), ("--open", "--seed", "5"), ("--seed", "6")]
 
 

@@ -8,9 +8,9 @@ import pytest
 
 import cuspid
 from cuspid.intake import meshes_for_plan
-from cuspid.planning.check import check_plan
+from cuspid.staging.check import check_plan
 from cuspid.teeth import prepare
-from cuspid_shared.pontic import pontics_of
+from cuspid_shared.plan.pontic import pontics_of
 from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/plan.json"))

@@ -6,7 +6,7 @@ import pytest
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
-from cuspid_shared.pontic import Pontic
+from cuspid_shared.plan.pontic import Pontic
 
 CORNERS = np.array([[0, 0, 0], [1.1, 0, 0], [0, 1.2, 0], [0, 0, 1.3]])
 PONTIC = Pontic(

@@ -2,13 +2,12 @@
 
 import numpy as np
 
+from cuspid.teeth import Tooth
+from cuspid.teeth.landmarks import TIP, landmarks
 from cuspid_shared import fdi, rigid
 from cuspid_shared.movements import MOVEMENTS, movement
 from cuspid_shared.plan import Record
 from cuspid_shared.settings import AttachmentThresholds
-
-from ..teeth import Tooth
-from .landmarks import TIP, landmarks
 
 # Mesiodistal, outward and along the tooth: upright blocks turn and tip it, and a lying one pulls it out.
 SIZES_MM = {"rotation": (2.0, 1.0, 3.0), "extrusion": (3.0, 1.0, 2.0), "tip": (2.0, 1.0, 3.0)}

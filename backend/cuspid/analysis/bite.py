@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from cuspid.teeth.landmarks import CENTRE, LEFT, RIGHT, TIP
 from cuspid_shared import fdi
 
 from . import arch_form
-from .landmarks import CENTRE, LEFT, RIGHT, TIP
 from .row import place_of
 
 Points = dict[int, np.ndarray]

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from cuspid.anatomy.jaw import jaw_frame
+from cuspid.teeth import Tooth
+from cuspid.teeth.landmarks import CENTRE, TIP, landmarks, width_mm
 from cuspid_shared import fdi
-from cuspid_shared.analysis import LABELS
+from cuspid_shared.plan.analysis import LABELS
 
-from ..teeth import Tooth
-from ..teeth.jaw import jaw_frame
 from . import bite
-from .landmarks import CENTRE, TIP, landmarks, width_mm
 from .row import Row, place_of
 
 

@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from cuspid.geometry.contact import overlaps_mm
+from cuspid.geometry.solid import Solid
+from cuspid.teeth import Tooth
+from cuspid.teeth.landmarks import LEFT, RIGHT, landmarks, missing_width_mm, width_mm
 from cuspid_shared import fdi, rigid
 
-from ..geometry.contact import overlaps_mm
-from ..geometry.solid import Solid
-from ..teeth import Tooth
 from . import arch_form
-from .landmarks import LEFT, RIGHT, landmarks, missing_width_mm, width_mm
 
 CLOSED_SHARE = 0.3  # a missing tooth's gap counts as closed once it is this share of the tooth's width
 IN_LINE_MM = 0.5  # contact points that stand this near, across the arch, let the surfaces decide their gap

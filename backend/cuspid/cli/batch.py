@@ -9,9 +9,9 @@ from typer import Option
 from cuspid_shared.errors import BadInput, NoValidPlan, first_few
 from cuspid_shared.settings import Settings
 
-from . import input_options as given
 from .console import progress_bar
-from .settings_options import with_settings
+from .options import reading as given
+from .options.settings import with_settings
 
 app = typer.Typer()
 
@@ -35,7 +35,7 @@ def batch(
     jaw: given.Jaw = None,
 ) -> None:
     """Plan every case in a folder. Run again, it plans only what failed, changed or is new."""
-    from ..batch import plan_folder
+    from cuspid.planning.batch import plan_folder
 
     reading = given.input_options(notation, units, None, jaw)
     with progress_bar() as progress:

@@ -12,8 +12,8 @@ from cuspid_shared.files import staged
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.progress import part_of
 
-from . import input_options as given
 from .console import progress_bar, report_left_out
+from .options import reading as given
 
 app = typer.Typer(name="crown", help="Generate crowns, fit them to gaps, and train on your own.", no_args_is_help=True)
 
@@ -42,8 +42,8 @@ def generate(
     """Write random closed crowns, in millimetres, with z toward the biting edge and y toward the cheek."""
     import numpy as np
 
-    from ..crowns import crown_model
-    from ..intake import write_stl
+    from cuspid.crowns import crown_model
+    from cuspid.intake import write_stl
 
     crowns, random = crown_model(tooth, model), np.random.default_rng(seed)
     with progress_bar() as progress, staged(out) as scratch:
@@ -57,7 +57,7 @@ def generate(
 @app.command()
 def reconstruct(mesh: MeshIn, tooth: Tooth, out: MeshOut, model: Model = None, units: given.Units = None) -> None:
     """Write the model's version of a real crown, closed, lying where that crown lies."""
-    from ..crowns import files, reconstruct
+    from cuspid.crowns import files, reconstruct
 
     files.require_mesh_name(out)
     scan, mm = files.read_crown(mesh, fdi.checked(tooth), units)
@@ -74,9 +74,9 @@ def low_pass(
     units: given.Units = None,
 ) -> None:
     """Smooth a crown by keeping its lowest harmonics, and print the error against their number."""
-    from ..crowns import files
-    from ..crowns.evaluation import table
-    from ..crowns.reconstruct import low_passed
+    from cuspid.crowns import files
+    from cuspid.crowns.reconstruct import low_passed
+    from cuspid.evaluation.crowns.measures import table
 
     files.require_mesh_name(out)
     scan, mm = files.read_crown(mesh, None, units)
@@ -100,10 +100,10 @@ def fit(
     jaw: given.Jaw = None,
 ) -> None:
     """Write a crown for the gap of a missing tooth, lying in the case's coordinates."""
-    from ..crowns import files
-    from ..crowns.fit import fit_crown
-    from ..intake import load_case
-    from ..teeth import prepare
+    from cuspid.crowns import files
+    from cuspid.crowns.fitting.fit import fit_crown
+    from cuspid.intake import load_case
+    from cuspid.teeth import prepare
 
     files.require_mesh_name(out)
     with progress_bar() as progress:
@@ -134,10 +134,10 @@ def train(
     units: given.Units = None,
 ) -> None:
     """Clean, synchronize, train and evaluate on your own crowns. After a kill, the same command resumes."""
-    from ..crowns.dataset import Folder
-    from ..crowns.evaluation import evaluation_table
-    from ..crowns.training import Recipe, run_folder, train_model
-    from ..learning.processes import is_leader
+    from cuspid.crowns.training.dataset import Folder
+    from cuspid.crowns.training.folder import Recipe, run_folder, train_model
+    from cuspid.evaluation.crowns.measures import evaluation_table
+    from cuspid.learning.processes import is_leader
 
     recipe, crowns = Recipe(minutes, steps, prior, hold_out, seed, start), Folder(folder, tooth, notation, units)
     with progress_bar() as progress:
@@ -163,9 +163,9 @@ def evaluate(
     units: given.Units = None,
 ) -> None:
     """Measure how well a model reconstructs and covers a folder of crowns."""
-    from ..crowns.dataset import Folder, examples_in
-    from ..crowns.evaluation import evaluation_table
-    from ..crowns.library import library
+    from cuspid.crowns.model.library import library
+    from cuspid.crowns.training.dataset import Folder, examples_in
+    from cuspid.evaluation.crowns.measures import evaluation_table
 
     known, crowns = library(model), Folder(folder, tooth, notation, units)
     with progress_bar() as progress:
@@ -181,7 +181,7 @@ def evaluate(
             if (own := [example for example in examples if known.was_trained_on(example.hash) == seen])
         ]
         if compare:
-            from ..crowns.comparisons import comparison_table
+            from cuspid.evaluation.crowns.comparisons import comparison_table
 
             compared = comparison_table(examples, steps, model, seed, part_of(progress, 0.5, 1))
             reports.append(f"Each trained for {steps} steps on four fifths, and judged on the rest:\n{compared}")

@@ -20,7 +20,7 @@ def demo(
     seconds: Annotated[float, typer.Option(help="About how long the movement takes.")] = VideoOptions.seconds,
 ) -> None:
     """Plan a generated case with a missing tooth, add its crown, and render the treatment."""
-    from ..demo import demo
+    from cuspid.simulation.demo import demo
 
     with progress_bar() as progress:
         made = demo(out, VideoOptions(height=height, seconds=seconds), progress)

@@ -10,9 +10,9 @@ from typer import Argument, Option
 from cuspid_shared.errors import BadInput
 from cuspid_shared.settings import PATTERNS, Settings
 
-from . import input_options as given
 from .batch import Jobs, Scheduler
 from .console import progress_bar, report_left_out
+from .options import reading as given
 
 app = typer.Typer(name="motion", help="Train and judge the model that proposes tooth motion.", no_args_is_help=True)
 
@@ -60,9 +60,9 @@ def train(
     if unknown := set(without or ()) - set(COMPONENTS):
         raise BadInput(f"There is no component '{min(unknown)}'. Choose from {', '.join(COMPONENTS)}.")
 
-    from ..motion.denoiser import Design
-    from ..motion.jobs import Training, train_on_folder
-    from ..motion.losses import LossWeights
+    from cuspid.motion.model.denoiser import Design
+    from cuspid.motion.training.folder import Training, train_on_folder
+    from cuspid.motion.training.losses import LossWeights
 
     off: dict[str, Any] = dict.fromkeys(without or (), False)
     origin = Design(Design.width if width is None else width, **off) if scratch else start
@@ -88,7 +88,7 @@ def evaluate(
     """Compare a model's motions with staged cases that it was not trained on, beside interpolation."""
     Settings(pattern=pattern or Settings.pattern)
 
-    from ..motion.jobs import evaluate_on_folder
+    from cuspid.motion.training.folder import evaluate_on_folder
 
     with progress_bar() as progress:
         reading = {"pattern": pattern, "notation": notation, "units": units, "jaw": jaw}
@@ -111,9 +111,9 @@ def simulate(
     """Write simulated cases with their plans, each of another generated dentition."""
     Settings(pattern=pattern)
 
-    from ..motion.simulator.malocclusions import in_order
-    from ..motion.simulator.sets import write_simulated
-    from ..workers import each
+    from cuspid.planning.workers import each
+    from cuspid.simulation.malocclusions import in_order
+    from cuspid.simulation.sets import write_simulated
 
     work, written = partial(write_simulated, out.resolve(), pattern, in_order(finding) if finding else None), 0
     with progress_bar() as progress:

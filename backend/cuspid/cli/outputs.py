@@ -8,10 +8,10 @@ import typer
 from cuspid_shared.delivery.options import LAYOUTS, PRESETS, VideoOptions
 
 from .console import progress_bar
-from .tooth_options import teeth_in
+from .options.teeth import teeth_in
 
 if TYPE_CHECKING:
-    from cuspid.case import Case
+    from cuspid.intake.case import Case
     from cuspid_shared.plan import Plan
 
 app = typer.Typer()

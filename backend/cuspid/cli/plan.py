@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from cuspid.intake.case import Case
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput, NoValidPlan, first_few
 from cuspid_shared.movements import MOVEMENTS, amounts_of, moved_frame
@@ -13,11 +14,10 @@ from cuspid_shared.notation import in_words
 from cuspid_shared.plan import Plan
 from cuspid_shared.settings import Pin, Settings
 
-from ..case import Case
-from . import input_options as given
 from .console import progress_bar
-from .settings_options import repeatable, with_settings
-from .tooth_options import amounts_in, reading, teeth_in
+from .options import reading as given
+from .options.settings import repeatable, with_settings
+from .options.teeth import amounts_in, reading, teeth_in
 
 app = typer.Typer()
 
@@ -44,15 +44,15 @@ def plan(
     if target and settings.setup.close_gaps:
         raise BadInput("--close-gap steers automatic setup, which --target replaces. Leave out one of the two.")
 
-    from .. import planning
-    from ..intake import load_case
+    from cuspid import planning
+    from cuspid.intake import load_case
 
     with progress_bar() as progress:
         case = load_case(initial, target, **given.input_options(notation, units, numbers, jaw))
         made = planning.plan(case, settings, pins=tuple(_pin(case, entry) for entry in pin or ()), progress=progress)
         for tooth in pontics:
-            from ..crowns.pontic import add_pontic
-            from ..teeth import prepare
+            from cuspid.crowns.fitting.pontic import add_pontic
+            from cuspid.teeth import prepare
 
             add_pontic(made, prepare(case.teeth), tooth, progress=progress)
     made.save(out)
@@ -81,7 +81,7 @@ def summary(made: Plan) -> str:
 
 
 def _pin(case: Case, entry: str) -> Pin:
-    from ..teeth import prepare
+    from cuspid.teeth import prepare
 
     with reading("--pin", entry, "12:6:buccal=1,rotation=5"):
         number, stage, named = entry.split(":")

@@ -48,9 +48,9 @@ def doctor(
     ] = None,
 ) -> None:
     """Show the version, the device and the models, and try them out."""
-    from cuspid.server.diagnosis import findings
+    from cuspid.server.diagnosis import checks
 
-    found: Iterable[tuple[str, str, bool]] = findings()
+    found: Iterable[tuple[str, str, bool]] = checks()
     if connection_file:
         from cuspid_shared.wire.client import Client
         from cuspid_shared.wire.connection import Connection

@@ -7,7 +7,7 @@ import typer
 
 from cuspid_shared.notation import NOTATIONS, in_words, label
 
-from . import input_options as given
+from .options import reading as given
 
 app = typer.Typer()
 
@@ -21,9 +21,9 @@ def teeth(
     jaw: given.Jaw = None,
 ) -> None:
     """List the number that each mesh gets, to check or correct it before planning."""
-    from ..intake import read_meshes
-    from ..intake.options import Options
-    from ..intake.recognition import recognize_with
+    from cuspid.intake import read_meshes
+    from cuspid.intake.options import Options
+    from cuspid.intake.recognition import recognize_with
 
     options = Options.checked(**given.input_options(notation, units, numbers, jaw))
     found = recognize_with(read_meshes(initial, options.left_out), None, options)

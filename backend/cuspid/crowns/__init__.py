@@ -1,6 +1,6 @@
 """Generated crowns, by ToothForge: a β-VAE on synchronized Laplace-Beltrami spectra. docs/crowns.md has the method."""
 
-from .model import CrownModel, crown_model
-from .mouth import dentition
+from .model.crown_model import CrownModel, crown_model
+from .model.dentition import dentition
 
 __all__ = ["CrownModel", "crown_model", "dentition"]

@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
+from cuspid.intake import read_mesh, write_stl
+from cuspid.intake.meshes.bodies import without_specks
+from cuspid.intake.meshes.samples import sample
+from cuspid.intake.meshes.units import girth, mm_per_unit, scaled
+from cuspid.intake.options import Options
 from cuspid_shared.errors import BadInput
 from cuspid_shared.files import staged
 from cuspid_shared.mesh import Mesh
-
-from ..intake import read_mesh, write_stl
-from ..intake.bodies import without_specks
-from ..intake.options import Options
-from ..intake.samples import sample
-from ..intake.units import girth, mm_per_unit, scaled
 
 SUFFIXES = (".stl", ".obj", ".ply")
 

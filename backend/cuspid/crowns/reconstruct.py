@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import igl
 import numpy as np
 
+from cuspid.geometry.surface import weld
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 
-from ..geometry.surface import weld
-from .encode import crown_scan, fitted, surface_to_fit
-from .library import ModelPath
-from .matching import distances_mm
-from .model import crown_model
+from .model.crown_model import crown_model
+from .model.encode import crown_scan, fitted, surface_to_fit
+from .model.library import ModelPath
+from .model.pairing import distances_mm
+from .model.spectrum import harmonics
 from .shaping import Crown, mesh_of, shape_of
-from .spectrum import harmonics
 
 UNLIKE_MM = 0.2  # a mean distance that sound crowns stay well under
 MOST_BANDS = 1024

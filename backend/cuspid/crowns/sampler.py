@@ -2,11 +2,12 @@
 
 import torch
 
-from ..device import best_device
-from . import folding
-from .library import ModelPath
-from .model import crown_model, plausible
-from .network import LATENTS
+from cuspid.learning.device import best_device
+
+from .model import folding
+from .model.crown_model import crown_model, plausible
+from .model.library import ModelPath
+from .model.network import LATENTS
 
 
 class CrownSampler:

@@ -9,9 +9,9 @@ from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Record
 
-from .library import ModelPath
-from .model import LEEWAY, CrownModel, crown_model, within
-from .network import LATENTS
+from .model.crown_model import LEEWAY, CrownModel, crown_model, within
+from .model.library import ModelPath
+from .model.network import LATENTS
 
 FORMAT = 1
 SIZES_MM = (0.5, 30.0)
@@ -97,7 +97,7 @@ def like(mesh: Mesh, tooth: int, model: ModelPath = None, *, source: int | None 
 
     A tooth of the other side counts as its mirror image; without `source`, whichever of the two fits better.
     """
-    from .encode import fitted  # slow to import, and not needed by the sliders
+    from .model.encode import fitted  # slow to import, and not needed by the sliders
 
     sides = [tooth, fdi.mirrored(tooth)]
     if source is not None:

@@ -5,22 +5,22 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from cuspid.case import Case
+from cuspid.files.size_checks import require_mesh_count
+from cuspid.files.stl import write_stl
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
 
-from .bodies import without_specks
-from .formats import mesh_files, read_file, read_mesh, read_meshes, require_files_within_limits
-from .formats.stl import write_stl
-from .limits import require_mesh_count
-from .names import says_hardware, tooth_in_name
+from .case import Case
+from .folders import mesh_files, read_file, read_mesh, read_meshes, require_files_within_limits
+from .meshes.bodies import without_specks
+from .meshes.names import says_hardware, tooth_in_name
+from .meshes.samples import sample, spreads
+from .meshes.sorting import find_gums, with_arches_split
+from .meshes.units import scaled
 from .options import Options
 from .recognition import Recognized, recognize, recognize_with
-from .samples import sample, spreads
-from .sorting import find_gums, with_arches_split
-from .units import scaled
 
 __all__ = [
     "Recognized",

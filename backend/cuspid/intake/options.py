@@ -9,8 +9,8 @@ from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.notation import NOTATIONS, Notation
 
-from .names import answers_to
-from .units import UNITS
+from .meshes.names import answers_to
+from .meshes.units import UNITS
 
 LEFT_OUT = 0  # the number that leaves a mesh out
 

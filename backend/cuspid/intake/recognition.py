@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cuspid.case import Case
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh, require_within_limits
 
-from . import units
-from .bodies import without_specks
-from .contradictions import contradictions, require_distinct
-from .identify import BY_NUMBER, Identity, identify, require_teeth_of_one_size
+from .case import Case
+from .meshes import units
+from .meshes.bodies import without_specks
+from .meshes.sorting import find_gums, sort_meshes
+from .numbering.contradictions import contradictions, require_distinct
+from .numbering.identify import BY_NUMBER, Identity, identify, require_teeth_of_one_size
 from .options import LEFT_OUT, Options
-from .sorting import find_gums, sort_meshes
 from .target import find_motions
 
 

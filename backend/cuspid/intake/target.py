@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuspid.files.size_checks import require_mesh_count, require_sound
+from cuspid.geometry.registration import CONVINCING_MM, Registration, by_correspondence, by_surface
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh, require_within_limits
 
-from . import units
-from .bodies import without_specks
-from .identify import Identity, identify, require_teeth_of_one_size
-from .limits import require_mesh_count, require_sound
-from .names import number_option
+from .meshes import units
+from .meshes.bodies import without_specks
+from .meshes.names import number_option
+from .meshes.sorting import Sorted, sort_meshes, with_arches_split
+from .numbering.identify import Identity, identify, require_teeth_of_one_size
 from .options import LEFT_OUT, Options
-from .registration import CONVINCING_MM, Registration, by_correspondence, by_surface
-from .sorting import Sorted, sort_meshes, with_arches_split
 
 SAME_TOOTH_MM = 0.07
 Motions = dict[int, np.ndarray]

@@ -15,7 +15,7 @@ from cuspid_shared.progress import Progress, silent
 
 from . import processes
 from .curves import History, write_curves
-from .storage import ModelFile
+from .model_files import ModelFile
 from .weights import load_weights, weights_of
 
 CHECKPOINT = "training checkpoint"

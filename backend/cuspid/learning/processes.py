@@ -6,7 +6,7 @@ import os
 import torch
 import torch.distributed as dist
 
-from cuspid.device import best_device
+from .device import best_device
 
 
 def rank() -> int:

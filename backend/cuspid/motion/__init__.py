@@ -1,1 +1,1 @@
-"""The collaborative tooth motion diffusion model (Fan et al., AAAI 2024): its networks, data, training and tests."""
+"""The collaborative tooth motion diffusion model (Fan et al., AAAI 2024). docs/methods/motion.md has the method."""

@@ -12,7 +12,7 @@ from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan, Record
 
-from .solids import mesh_of
+from .booleans import mesh_of
 
 SUNK_MM = 1.0  # into the enamel, which curves away under the block's ends
 DRAFT = 0.2  # the sides lean in, so that the aligner comes off

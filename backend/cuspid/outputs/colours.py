@@ -6,9 +6,9 @@ from scipy import sparse
 
 from cuspid_shared.mesh import Mesh
 
+from .booleans import normals_of
 from .gum import Gum
-from .pieces import Piece
-from .solids import normals_of
+from .jaws import PlacedCrown
 
 ATTACHMENT = np.array([0.22, 0.50, 0.78])  # real ones are tooth-coloured, and would not show
 NECK, BODY, EDGE = (0.88, 0.75, 0.56), (0.93, 0.87, 0.75), (0.91, 0.89, 0.84)
@@ -16,12 +16,12 @@ FISSURE = np.array([0.62, 0.50, 0.36])
 MUCOSA, ATTACHED_GUM, MARGIN = (0.50, 0.12, 0.14), (0.72, 0.27, 0.27), (0.72, 0.23, 0.24)
 
 
-def enamel_colours(piece: Piece) -> np.ndarray:
+def enamel_colours(crown: PlacedCrown) -> np.ndarray:
     """Warm at the neck, paler toward the biting edge, and darker in the fissures and between the teeth: (V, 3)."""
-    heights = piece.seen.vertices[:, 2]
+    heights = crown.seen.vertices[:, 2]
     colours = _ramp(heights / heights.max(), (-1.0, 0.1, 1.0), (NECK, BODY, EDGE))
-    mesial, _, biting = normals_of(piece.seen).T
-    depth = (_hollowness(piece.seen).clip(0, 0.8) * biting.clip(min=0) + 0.4 * mesial**4)[:, None]
+    mesial, _, biting = normals_of(crown.seen).T
+    depth = (_hollowness(crown.seen).clip(0, 0.8) * biting.clip(min=0) + 0.4 * mesial**4)[:, None]
     return colours * (1 - depth + depth * FISSURE)
 
 

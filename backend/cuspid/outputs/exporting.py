@@ -5,18 +5,18 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from cuspid.case import Case
 from cuspid.intake import write_stl
+from cuspid.intake.case import Case
 from cuspid_shared.delivery.folders import MODELS_INDEX, replacing_export
 from cuspid_shared.errors import NoValidPlan, first_few
 from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress, part_of, silent
 
-from .casting import cast_of
-from .label import case_code
-from .models import StageModels
-from .report import report_html
-from .tables import tables_of
+from .animation import animation_of
+from .printing.label import case_code
+from .printing.models import StageModels
+from .report.page import report_html
+from .report.tables import tables_of
 from .treatment import Treatment
 
 
@@ -45,7 +45,7 @@ def written_files(treatment: Treatment, folder: Path, name: str, progress: Progr
     progress(0.1, "Writing the report")
     tables = tables_of(plan, treatment.teeth, name)
     yield from (table.write_csv(folder) for table in tables)
-    (folder / "report.html").write_text(report_html(cast_of(plan, jaws, gums), tables, name), "utf-8")
+    (folder / "report.html").write_text(report_html(animation_of(plan, jaws, gums), tables, name), "utf-8")
     yield folder / "report.html"
 
     placements = {}
@@ -57,7 +57,7 @@ def written_files(treatment: Treatment, folder: Path, name: str, progress: Progr
             progress(0.15 + 0.85 * share, f"Building the {jaw.arch} model of stage {stage}")
             write_stl(models.stage(stage), file := folder / f"{jaw.arch}_{stage:02}.stl")
             yield file
-        if any(piece.attachments for piece in jaw.pieces):
+        if any(crown.attachments for crown in jaw.crowns):
             write_stl(models.template(), file := folder / f"template_{jaw.arch}.stl")
             yield file
     (folder / MODELS_INDEX).write_text(json.dumps({"format": 1, "code": case_code(plan), "case_to_model": placements}))

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from cuspid.case import Case
-from cuspid.planning.check import check_plan
-from cuspid.planning.target import jaw_relation
+from cuspid.intake.case import Case
+from cuspid.staging.check import check_plan
+from cuspid.staging.target import jaw_relation
 from cuspid.teeth import prepare
 from cuspid_shared import fdi
-from cuspid_shared.delivery.cast import Cast
+from cuspid_shared.delivery.animation import Animation
 from cuspid_shared.errors import BadInput
 from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress, part_of, silent
 
-from .casting import cast_of
+from .animation import animation_of
 from .gum import Gum, grow_gum
-from .pieces import jaws_of
+from .jaws import jaws_of
 
 
 class Treatment:
@@ -36,5 +36,5 @@ class Treatment:
         count = len(self.jaws)
         return [grow_gum(jaw, part_of(progress, at / count, (at + 1) / count)) for at, jaw in enumerate(self.jaws)]
 
-    def cast(self, progress: Progress = silent) -> Cast:
-        return cast_of(self.plan, self.jaws, self.gums(progress))
+    def animation(self, progress: Progress = silent) -> Animation:
+        return animation_of(self.plan, self.jaws, self.gums(progress))

@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
-from cuspid.case import Case
+from cuspid.intake.case import Case
 from cuspid_shared.delivery.launch import rendering, require_renderable
 from cuspid_shared.delivery.options import VideoOptions
 from cuspid_shared.errors import CuspidError
@@ -28,6 +28,6 @@ def render(
     addon = find_spec("cuspid_blender")
     if not (find_spec("bpy") and addon and addon.origin):
         raise CuspidError('Rendering needs Blender as a Python module. In the checkout, run: pip install ".[blender]"')
-    cast = Treatment(case, plan, progress).cast(part_of(progress, 0.01, 0.05))
-    steps = rendering(cast, paths, options or VideoOptions(), Path(addon.origin).parent)
+    animation = Treatment(case, plan, progress).animation(part_of(progress, 0.01, 0.05))
+    steps = rendering(animation, paths, options or VideoOptions(), Path(addon.origin).parent)
     return finish(steps, part_of(progress, 0.05, 1.0))

@@ -6,6 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from cuspid.analysis import analyse, suggest_attachments
+from cuspid.geometry.compiled import small_matrices
+from cuspid.intake.case import Case
+from cuspid.learning import device
+from cuspid.staging.check import SAME_PLACE_MM, checked
+from cuspid.staging.clearance import Clearance
+from cuspid.staging.controls import least_stages, obeying
+from cuspid.staging.problem import Motion, StagingProblem
+from cuspid.staging.solve import clear_bite, closed_bite, refine
+from cuspid.staging.target import ipr_schedule, jaw_relation, moved_jaws, target_faults
+from cuspid.teeth import Tooth, prepare
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput, NoValidPlan, first_few
 from cuspid_shared.movements import amounts_of, moved_frame
@@ -13,18 +24,7 @@ from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress, part_of, silent
 from cuspid_shared.settings import MAX_STAGES, Settings
 
-from .. import device
-from ..analysis import analyse, suggest_attachments
-from ..case import Case
-from ..course import Course, Motion
-from ..geometry.compiled import small_matrices
-from ..proposal import proposer
-from ..teeth import Tooth, prepare
-from .check import SAME_PLACE_MM, checked
-from .clearance import Clearance
-from .controls import least_stages, obeying
-from .staging import clear_bite, closed_bite, refine
-from .target import ipr_schedule, jaw_relation, moved_jaws, target_faults
+from .proposers import proposer
 
 
 def plan(case: Case, settings: Settings | None = None, *, progress: Progress = silent, **changes: Any) -> Plan:
@@ -40,16 +40,16 @@ def alternatives(case: Case, settings: Settings, count: int, *, progress: Progre
     """Up to `count` plans, from proposals sampled in one batch. Those that cannot be made valid are left out."""
     progress(0.0, "Preparing the teeth")
     clearance, notes = _prepared(case, settings, part_of(progress, 0.1, 0.2))
-    course = clearance.course
-    least = least_stages(course)
+    problem = clearance.problem
+    least = least_stages(problem)
     progress(0.2, "Proposing the motion")
-    proposals = proposer(settings.method)(course, count)
+    proposals = proposer(settings.method)(problem, count)
     proposals = list({id(proposal): proposal for proposal in proposals}.values())
     plans = []
     for done, proposal in enumerate(proposals):
         enough = {arch: min(max(stages, least[arch]), MAX_STAGES) for arch, stages in proposal.stages.items()}
         report = part_of(progress, 0.3 + 0.7 * done / len(proposals), 0.3 + 0.7 * (done + 1) / len(proposals))
-        plans.append(plan_of(case, clearance, course.resampled(proposal, enough), notes, report))
+        plans.append(plan_of(case, clearance, problem.resampled(proposal, enough), notes, report))
     usable = [plan for plan in plans if plan.valid or settings.method == "interpolate"]
     if not usable:
         raise NoValidPlan(
@@ -69,16 +69,16 @@ def _prepared(case: Case, settings: Settings, progress: Progress) -> tuple[Clear
     notes = [*case.notes, *filter(None, [relation.note])]
     target = case.target
     if target is None:
-        from ..setup import auto_setup
+        from cuspid.setup import auto_setup
 
         setup = auto_setup(teeth, settings, in_bite=relation.in_bite, progress=progress)
         target, notes = setup.target, [*notes, *setup.notes]
     end, held_back = _end_frames(teeth, target, settings)
-    course = Course(tuple(teeth.values()), end, settings, relation.in_bite)
-    doubts = moved_jaws(course)
+    problem = StagingProblem(tuple(teeth.values()), end, settings, relation.in_bite)
+    doubts = moved_jaws(problem)
     if held_back:
         doubts.append(f"The target moves {fdi.listed(held_back)}, but locked teeth stay where they are.")
-    clearance = Clearance(course)
+    clearance = Clearance(problem)
     if relation.overlapping:
         clearance.ignore_bite()
     if faults := target_faults(clearance):
@@ -109,21 +109,21 @@ def _end_frames(
 
 def plan_of(case: Case, clearance: Clearance, proposal: Motion, notes: list[str], progress: Progress) -> Plan:
     """The checked plan that a proposal becomes, valid or not."""
-    course, settings = clearance.course, clearance.course.settings
+    problem, settings = clearance.problem, clearance.problem.settings
     if settings.method == "interpolate":
-        motion, bite = obeying(course, proposal), closed_bite(proposal)
+        motion, bite = obeying(problem, proposal), closed_bite(proposal)
     else:
         motion, valid = refine(clearance, proposal, part_of(progress, 0.0, 0.7))
         motion, bite = (
             clear_bite(clearance, motion, part_of(progress, 0.7, 0.9)) if valid else (motion, closed_bite(motion))
         )
     progress(0.9, "Checking the plan")
-    poses = motion.frames @ rigid.inverse(course.start)[:, None]
+    poses = motion.frames @ rigid.inverse(problem.start)[:, None]
     poses[(np.abs(poses - np.eye(4)) < 1e-10).all((2, 3))] = np.eye(4)
     made = Plan(
-        meshes={tooth.fdi: tooth.mesh.hash for tooth in course.teeth},
-        frames=dict(zip(course.numbers, course.start, strict=True)),
-        poses=dict(zip(course.numbers, poses, strict=True)),
+        meshes={tooth.fdi: tooth.mesh.hash for tooth in problem.teeth},
+        frames=dict(zip(problem.numbers, problem.start, strict=True)),
+        poses=dict(zip(problem.numbers, poses, strict=True)),
         bite=bite,
         valid=False,
         settings=replace(settings, model=settings.model and PureWindowsPath(settings.model).name),  # paths name people
@@ -132,11 +132,11 @@ def plan_of(case: Case, clearance: Clearance, proposal: Motion, notes: list[str]
         extractions=[{"tooth": tooth, "stage": stage} for tooth, stage in sorted(settings.extract.items())],
         notes=notes + device.notes,
     )
-    made.check = checked(made, clearance) | {"bite_checked": course.in_bite and len(course.arches) == 2}
+    made.check = checked(made, clearance) | {"bite_checked": problem.in_bite and len(problem.arches) == 2}
     made.valid = not made.check["faults"]
-    teeth = dict(zip(course.numbers, course.teeth, strict=True))
+    teeth = dict(zip(problem.numbers, problem.teeth, strict=True))
     last = {tooth: made.poses[tooth][-1] for tooth in teeth if tooth not in settings.extract}
     arrangements = {"before": dict.fromkeys(teeth, np.eye(4)), "after": last}
-    made.analysis = {when: analyse(teeth, placed, course.in_bite) for when, placed in arrangements.items()}
+    made.analysis = {when: analyse(teeth, placed, problem.in_bite) for when, placed in arrangements.items()}
     made.attachments = suggest_attachments(teeth, last, settings.attachments)
     return made

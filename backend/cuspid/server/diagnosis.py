@@ -10,21 +10,21 @@ from cuspid_shared.errors import CuspidError
 from cuspid_shared.wire.packets import PROTOCOL
 
 
-class Finding(NamedTuple):
+class Check(NamedTuple):
     label: str
     text: str
     is_well: bool
 
 
-def findings() -> Iterator[Finding]:
-    """Each check imports what it needs, so that a broken library is a finding and not a crash."""
+def checks() -> Iterator[Check]:
+    """Each check imports what it needs, so that a broken library is a check and not a crash."""
     for label, check in _CHECKS.items():
         try:
-            yield Finding(label, check(), True)
+            yield Check(label, check(), True)
         except CuspidError as error:
-            yield Finding(label, str(error), False)
+            yield Check(label, str(error), False)
         except Exception as error:
-            yield Finding(label, f"{type(error).__name__}: {error}. Install Cuspid again.", False)
+            yield Check(label, f"{type(error).__name__}: {error}. Install Cuspid again.", False)
 
 
 def _version() -> str:
@@ -35,7 +35,7 @@ def _version() -> str:
 def _device() -> str:
     import torch
 
-    from ..device import best_device
+    from cuspid.learning.device import best_device
 
     device = best_device()
     torch.ones(1, device=device).sum().item()
@@ -56,21 +56,21 @@ def _encryption() -> str:
 
 
 def _motion_model() -> str:
-    from ..motion.model import motion_model
+    from cuspid.motion.model.motion_model import motion_model
 
     return f"patterns {', '.join(motion_model().patterns)}"
 
 
 def _crown_model() -> str:
-    from ..crowns import dentition
+    from cuspid.crowns import dentition
 
     return f"generated {len(dentition(0, coarse=True))} crowns"
 
 
 def _planner() -> str:
-    from .trial import trial_plan
+    from .self_test import self_test_plan
 
-    made = trial_plan()
+    made = self_test_plan()
     return f"a valid trial plan of {made.stages} stages, by {made.settings.method}"
 
 

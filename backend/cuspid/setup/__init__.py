@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from cuspid.analysis.measurements import analyse, biting_groups
+from cuspid.geometry.compiled import small_matrices
+from cuspid.teeth import Tooth
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.progress import Progress, part_of, silent
 from cuspid_shared.settings import Settings
 
-from ..analysis.measurements import analyse, biting_groups
-from ..geometry.compiled import small_matrices
-from ..teeth import Tooth
 from .arrange import Arranger
+from .arrangement import Dentition
 from .bite_goals import OVERJET_MM
-from .mouth import Mouth
 from .neighbours import Neighbours
 from .outcome import beyond, contact_notes, shortfall_notes
 
@@ -67,10 +67,10 @@ def auto_setup(
 def _set_up(teeth: dict[int, Tooth], groups: list[list[int]], settings: Settings, progress: Progress) -> Setup:
     setup = Setup({}, {}, [])
     for count, group in enumerate(groups):
-        mouth = Mouth({number: teeth[number] for number in group})
-        rows = [Neighbours(mouth, row, teeth, settings) for row in mouth.rows]
-        finished = Arranger(mouth, rows, settings).arrange(part_of(progress, *np.add(count, (0, 1)) / len(groups)))
-        poses = zip(group, mouth.jaw @ finished.poses, strict=True)
+        dentition = Dentition({number: teeth[number] for number in group})
+        rows = [Neighbours(dentition, row, teeth, settings) for row in dentition.rows]
+        finished = Arranger(dentition, rows, settings).arrange(part_of(progress, *np.add(count, (0, 1)) / len(groups)))
+        poses = zip(group, dentition.jaw @ finished.poses, strict=True)
         target = {number: np.eye(4) if number in settings.lock else pose for number, pose in poses}
         analysis = analyse(teeth, target)
         setup.target.update(target)

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cuspid.analysis import arch_form, bite
+from cuspid.analysis.row import Row
+from cuspid.teeth.landmarks import LEFT, RIGHT, TIP
 from cuspid_shared import fdi
 from cuspid_shared.settings import Settings
 
-from ..analysis import arch_form, bite
-from ..analysis.landmarks import LEFT, RIGHT, TIP
-from ..analysis.row import Row
 from . import priorities
-from .mouth import FORM, HEIGHT_MM, PROCLINATION, SLOPE, SPEE_MM, UNALIGNED, Arrangement, Mouth
+from .arrangement import FORM, HEIGHT_MM, PROCLINATION, SLOPE, SPEE_MM, UNALIGNED, Arrangement, Dentition
 from .norms import Norm, norm
 from .solver import Goals
 
@@ -31,14 +31,14 @@ SPEE_MIDDLE_MM = 18.0  # behind the apex
 
 
 class ArchGoals:
-    def __init__(self, mouth: Mouth, row: Row, settings: Settings) -> None:
-        self.row, self.index, self.span = row, mouth.rows.index(row), mouth.span(row)
+    def __init__(self, dentition: Dentition, row: Row, settings: Settings) -> None:
+        self.row, self.index, self.span = row, dentition.rows.index(row), dentition.span(row)
         self.norms = Norm(*map(np.array, zip(*map(norm, row.teeth.values()), strict=True)))
         positions = np.array([fdi.position(tooth) for tooth in row.teeth])
         self.is_incisor, self.is_back = positions <= 2, positions > 3
         locked_share = np.where(self.is_back, priorities.LOCKED_BACK_SHARE, priorities.LOCKED_FRONT_SHARE)
         self.share = np.where(np.isin(list(row.teeth), settings.lock), locked_share, 1)
-        self.outside_at_start, self.rotation_at_start, _ = self._off_curve(mouth.start)
+        self.outside_at_start, self.rotation_at_start, _ = self._off_curve(dentition.start)
 
     def __call__(self, now: Arrangement) -> Iterator[Goals]:
         shape = now.shapes[..., self.index, :]

@@ -15,9 +15,9 @@ from cuspid_shared.settings import Settings
 
 from . import priorities
 from .arch_goals import ArchGoals
+from .arrangement import Arrangement, Dentition
 from .bite_goals import bite_goals, opposed_teeth, rough_occlusion
 from .caps import cap_goals, is_allowed, is_molar, steady_plane
-from .mouth import Arrangement, Mouth
 from .neighbours import Neighbours
 from .solver import Goals, joined, least_step
 from .surface_goals import NEAR_MM, SurfaceGoals
@@ -39,14 +39,16 @@ ContactGoals = Callable[[Arrangement, np.ndarray], Iterable[Goals]]  # of the ar
 
 
 class Arranger:
-    def __init__(self, mouth: Mouth, rows: list[Neighbours], settings: Settings) -> None:
-        self.start, self.rows, self.settings = mouth.start, rows, settings
-        self.arches = [ArchGoals(mouth, row, settings) for row in mouth.rows]
-        teeth = len(mouth.numbers)
+    def __init__(self, dentition: Dentition, rows: list[Neighbours], settings: Settings) -> None:
+        self.start, self.rows, self.settings = dentition.start, rows, settings
+        self.arches = [ArchGoals(dentition, row, settings) for row in dentition.rows]
+        teeth = len(dentition.numbers)
         levers = [*[TOOTH_LEVERS_MM] * teeth, PLANE_LEVERS_MM, *[SHAPE_LEVERS_MM] * len(rows), np.ones(teeth)]
         self.levers_mm = np.concatenate(levers)
-        self.stiffness = self._by_tooth([MOLAR_STIFFNESS if is_molar(n) else TOOTH_STIFFNESS for n in mouth.numbers])
-        self.free = np.flatnonzero(self._by_tooth([n in settings.lock for n in mouth.numbers]) == 0)
+        self.stiffness = self._by_tooth(
+            [MOLAR_STIFFNESS if is_molar(n) else TOOTH_STIFFNESS for n in dentition.numbers]
+        )
+        self.free = np.flatnonzero(self._by_tooth([n in settings.lock for n in dentition.numbers]) == 0)
 
     def arrange(self, progress: Progress) -> Arrangement:
         rough = self._rough(part_of(progress, 0, 0.2))

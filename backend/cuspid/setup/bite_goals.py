@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cuspid.analysis import arch_form, bite
+from cuspid.teeth.landmarks import LEFT, RIGHT, TIP, width_mm
 from cuspid_shared import fdi
 
-from ..analysis import arch_form, bite
-from ..analysis.landmarks import LEFT, RIGHT, TIP, width_mm
 from . import priorities
-from .mouth import FORM, Arrangement
+from .arrangement import FORM, Arrangement
 from .solver import Goals
 
 OVERJET_MM = 1.6, 2.4
@@ -20,7 +20,7 @@ CUSP_OVERLAP_MM = 0.2, 2.5  # the height by which buccal cusps pass each other
 
 
 def bite_goals(now: Arrangement) -> Iterator[Goals]:
-    numbers, points = now.mouth.numbers, now.points_on_plane
+    numbers, points = now.dentition.numbers, now.points_on_plane
     relation = bite.incisor_relation(dict(zip(numbers, np.moveaxis(points, -3, 0), strict=True)))
     if relation:
         yield Goals(relation[0][..., None], *OVERJET_MM, priorities.OVERJET)
@@ -32,7 +32,7 @@ def bite_goals(now: Arrangement) -> Iterator[Goals]:
 
 def rough_occlusion(now: Arrangement, opposed: np.ndarray) -> Iterator[Goals]:
     """Brings each side's `opposed` teeth (P, 2) near enough for their surfaces to take over."""
-    heights, is_left = now.points_on_plane[..., TIP, 1], np.array([fdi.is_left(n) for n in now.mouth.numbers])
+    heights, is_left = now.points_on_plane[..., TIP, 1], np.array([fdi.is_left(n) for n in now.dentition.numbers])
     for side in (True, False):
         upper, lower = opposed[is_left[opposed[:, 0]] == side].T
         if len(upper):
@@ -42,11 +42,11 @@ def rough_occlusion(now: Arrangement, opposed: np.ndarray) -> Iterator[Goals]:
 
 def opposed_teeth(now: Arrangement, within_mm: float = 0.0) -> np.ndarray:
     """The pairs (P, 2) of an upper and a lower tooth, not both front teeth, that overlap along the arch."""
-    mouth, middles = now.mouth, now.points_on_plane[:, [RIGHT, LEFT]].mean(1)
-    lower, front = (np.array(list(map(kind, mouth.numbers))) for kind in (fdi.is_lower, fdi.is_front))
+    dentition, middles = now.dentition, now.points_on_plane[:, [RIGHT, LEFT]].mean(1)
+    lower, front = (np.array(list(map(kind, dentition.numbers))) for kind in (fdi.is_lower, fdi.is_front))
     along = arch_form.leftward(arch_form.beside(now.shapes[-1, FORM], middles)[1])
     offsets = (middles[:, None] - middles) * (1, 0, 1)
-    widths = np.array([width_mm(points) for points in mouth.landmarks])
+    widths = np.array([width_mm(points) for points in dentition.landmarks])
     reach = (widths[:, None] + widths) / 2
     facing = (abs((offsets * along).sum(-1)) < reach + within_mm) & (np.linalg.norm(offsets, axis=-1) < reach + 2)
     return np.argwhere(facing & ~lower[:, None] & lower & ~(front[:, None] & front))

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cuspid.analysis.row import surfaces
+from cuspid.geometry.contact import near_pairs, overlaps_mm
+from cuspid.staging.target import IPR_FROM_MM
+from cuspid.teeth.landmarks import CENTRE, TIP
 from cuspid_shared import fdi
 from cuspid_shared.settings import Settings, SetupOptions
 
-from ..analysis.landmarks import CENTRE, TIP
-from ..analysis.row import surfaces
-from ..geometry.contact import near_pairs, overlaps_mm
-from ..planning.target import IPR_FROM_MM
 from . import priorities
-from .mouth import Arrangement
+from .arrangement import Arrangement
 from .solver import FAR, Goals
 
 MARGIN_MM = 0.02  # for what the last step's straight-line estimate leaves out
@@ -31,7 +31,7 @@ class Cap:
 
 
 def caps(now: Arrangement, start: Arrangement, options: SetupOptions) -> list[Cap]:
-    numbers = now.mouth.numbers
+    numbers = now.dentition.numbers
     moved = (now.points - start.points)[..., _HELD, :]
 
     def shifts(teeth: list[int], direction: np.ndarray) -> np.ndarray:
@@ -75,13 +75,13 @@ def cap_goals(now: Arrangement, start: Arrangement, options: SetupOptions) -> It
 
 def is_allowed(now: Arrangement, settings: Settings) -> bool:
     """Whether every cap holds, on the exact surfaces, and no overlap has grown by more than a target may add."""
-    mouth, start = now.mouth, now.mouth.start
+    dentition, start = now.dentition, now.dentition.start
     if any((cap.used_mm > cap.most_mm + SLACK_MM).any() for cap in caps(now, start, settings.setup)):
         return False
-    for solids in surfaces(mouth.teeth):
+    for solids in surfaces(dentition.teeth):
         pairs = near_pairs(solids, now.poses[:, None])
         before, after = overlaps_mm(solids, np.stack([start.poses, now.poses], axis=1), pairs).T
-        most_mm = [settings.ipr_cap_mm(mouth.numbers[a], mouth.numbers[b]) for a, b in pairs]
+        most_mm = [settings.ipr_cap_mm(dentition.numbers[a], dentition.numbers[b]) for a, b in pairs]
         if (after - before > np.maximum(most_mm, IPR_FROM_MM)).any():
             return False
     return True

@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from cuspid.analysis.row import TOUCH_REACH_MM, TOUCHING_MM, Row, contact_offsets, missing_between, place_of
+from cuspid.teeth import Tooth
+from cuspid.teeth.landmarks import LEFT, RIGHT, missing_width_mm
 from cuspid_shared.settings import Settings
 
-from ..analysis.landmarks import LEFT, RIGHT, missing_width_mm
-from ..analysis.row import TOUCH_REACH_MM, TOUCHING_MM, Row, contact_offsets, missing_between, place_of
-from ..teeth import Tooth
 from . import priorities
-from .mouth import FORM, UNALIGNED, Arrangement, Mouth
+from .arrangement import FORM, UNALIGNED, Arrangement, Dentition
 from .solver import FAR, Goals
 
 IPR_MARGIN_MM = 0.02
@@ -23,9 +23,9 @@ LANDMARK_PLAY_MM = 0.5
 class Neighbours:
     """Arrays are (T - 1,), one entry for each tooth and the next. `teeth` includes those to be extracted."""
 
-    def __init__(self, mouth: Mouth, row: Row, teeth: dict[int, Tooth], settings: Settings) -> None:
-        self.row, self.index, self.pairs = row, mouth.rows.index(row), list(pairwise(row.teeth))
-        self.firsts = mouth.span(row).start + np.arange(len(self.pairs))  # of each pair, in `mouth.numbers`
+    def __init__(self, dentition: Dentition, row: Row, teeth: dict[int, Tooth], settings: Settings) -> None:
+        self.row, self.index, self.pairs = row, dentition.rows.index(row), list(pairwise(row.teeth))
+        self.firsts = dentition.span(row).start + np.arange(len(self.pairs))  # of each pair, in `dentition.numbers`
         to_close = {place_of(tooth) for tooth in (*settings.setup.close_gaps, *settings.extract)}
         missing = [missing_between(*pair) for pair in self.pairs]
         self.kept = [[tooth for tooth in between if tooth not in to_close] for between in missing]
@@ -80,7 +80,7 @@ class Neighbours:
     def _passing_now_mm(self, now: Arrangement) -> np.ndarray:
         """How far closing contact points pass each other, beyond the share of the crowding that stays."""
         shape = now.shapes[..., self.index, :]
-        gaps = contact_offsets(shape[..., FORM], now.points_on_plane[..., now.mouth.span(self.row), :, :])[1]
+        gaps = contact_offsets(shape[..., FORM], now.points_on_plane[..., now.dentition.span(self.row), :, :])[1]
         return (self.landmark_error_mm - shape[..., UNALIGNED, None] * self.passing_mm - gaps)[..., self.closing]
 
 

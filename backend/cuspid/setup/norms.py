@@ -4,12 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cuspid.analysis.row import place_of
+from cuspid.anatomy.mean_crowns import mean_crown
+from cuspid.teeth import Tooth
+from cuspid.teeth.landmarks import LEFT, RIGHT, TIP, landmarks, mean_landmarks, root_axis, surface_in_frame
 from cuspid_shared import fdi, rigid
-
-from ..analysis.landmarks import LEFT, RIGHT, TIP, landmarks, mean_landmarks, root_axis, surface_in_frame
-from ..analysis.row import place_of
-from ..teeth import Tooth
-from ..teeth.anatomy import mean_crown
 
 # The mean molars lean, upper ones out and lower ones in, so far that their buccal cusps would stand apart.
 MOLAR_TORQUE_DEG = {"upper": {6: -3.0, 7: -7.0, 8: -7.0}, "lower": {6: 1.0, 7: 3.0, 8: 3.0}}

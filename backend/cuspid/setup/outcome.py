@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from cuspid.analysis.row import Row
+from cuspid.geometry.contact import overlaps_mm
 from cuspid_shared import fdi
 from cuspid_shared.settings import Settings
 
-from ..analysis.row import Row
-from ..geometry.contact import overlaps_mm
+from .arrangement import Arrangement
 from .bite_goals import OVERBITE_MM, OVERJET_MM, opposed_teeth
 from .caps import caps
-from .mouth import Arrangement
 from .neighbours import Neighbours, gap_widths_mm
 
 WORTH_TELLING_MM = 0.5
@@ -27,7 +27,7 @@ def beyond(value: float | None, normal: tuple[float, float]) -> float:
 
 
 def contact_notes(finished: Arrangement, neighbours: Neighbours) -> Iterator[str]:
-    row = Row(neighbours.row.teeth, finished.poses[finished.mouth.span(neighbours.row)])
+    row = Row(neighbours.row.teeth, finished.poses[finished.dentition.span(neighbours.row)])
     if (ipr_mm := (row.overlaps_mm - neighbours.row.overlaps_mm.clip(0)).clip(0).sum()) >= WORTH_TELLING_MM:
         yield f"The {row.arch} arch gains {ipr_mm:.1f} mm of its space from IPR."
     widths = gap_widths_mm(row.points)
@@ -59,20 +59,20 @@ def shortfall_notes(finished: Arrangement, analysis: dict[str, Any], settings: S
 
 def _out_of_bite(finished: Arrangement) -> list[int]:
     """Back teeth that face the other jaw without touching it."""
-    mouth, opposed = finished.mouth, opposed_teeth(finished, within_mm=2.0)
-    solids = [tooth.solid for tooth in mouth.teeth.values()]
+    dentition, opposed = finished.dentition, opposed_teeth(finished, within_mm=2.0)
+    solids = [tooth.solid for tooth in dentition.teeth.values()]
     depths = overlaps_mm(solids, finished.poses[:, None], opposed, -OUT_OF_BITE_MM, exact=False)[:, 0]
     apart = np.setdiff1d(opposed_teeth(finished), opposed[depths > -OUT_OF_BITE_MM])
-    return [mouth.numbers[tooth] for tooth in apart if not fdi.is_front(mouth.numbers[tooth])]
+    return [dentition.numbers[tooth] for tooth in apart if not fdi.is_front(dentition.numbers[tooth])]
 
 
 def _causes(finished: Arrangement, settings: Settings) -> Iterator[str]:
     reached = [
         f"{cap.name} ({cap.most_mm:g} mm)"
-        for cap in caps(finished, finished.mouth.start, settings.setup)
+        for cap in caps(finished, finished.dentition.start, settings.setup)
         if cap.used_mm.max(initial=-np.inf) > cap.most_mm - REACHED_MM
     ]
     if reached:
         yield f"Setup reached its cap on {', '.join(reached)}. To go further, raise a cap, allow more IPR, or extract."
-    if locked := set(settings.lock) & set(finished.mouth.numbers):
+    if locked := set(settings.lock) & set(finished.dentition.numbers):
         yield f"Setup worked around locked {fdi.listed(locked)}."

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cuspid.analysis.row import surfaces
+from cuspid.geometry.contact import Contacts, contacts, near_pairs
 from cuspid_shared import fdi, rigid
 
-from ..analysis.row import surfaces
-from ..geometry.contact import Contacts, contacts, near_pairs
 from . import priorities
-from .mouth import Arrangement
+from .arrangement import Arrangement
 from .neighbours import Neighbours, not_past, touching
 from .solver import FAR, Goals
 
@@ -27,8 +27,8 @@ class SurfaceGoals:
     """
 
     def __init__(self, at: Arrangement, rows: list[Neighbours], opposed: np.ndarray, *, exact: bool) -> None:
-        numbers, poses = at.mouth.numbers, at.poses[:, None]
-        solid_sets = surfaces(at.mouth.teeth)
+        numbers, poses = at.dentition.numbers, at.poses[:, None]
+        solid_sets = surfaces(at.dentition.teeth)
         self.rows, self.is_lower = rows, np.array([fdi.is_lower(number) for number in numbers])
         self.closing = np.concatenate([row.firsts[row.closing] for row in rows])
         self.meeting = np.array([tooth for tooth in np.unique(opposed) if not fdi.is_front(numbers[tooth])], int)

@@ -4,11 +4,10 @@ import itertools
 
 import numpy as np
 
+from cuspid.anatomy.fitting import Match, fine_match, rough_match
+from cuspid.anatomy.mean_crowns import mean_crown
+from cuspid.geometry.sampling import even_cloud, thinned
 from cuspid_shared import fdi, rigid
-
-from .anatomy import mean_crown
-from .matching import Match, fine_match, rough_match
-from .samples import even_cloud, thinned
 
 WELL_SPREAD_MM = 2.5  # teeth that stand this far off their common line fix the jaw's plane
 MOST_LEAN, MOST_LOG_SIZE = np.radians(60), 0.45
@@ -39,7 +38,8 @@ def first_guesses(samples: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
 def encoded_frames(
     samples: dict[int, np.ndarray], guesses: dict[int, np.ndarray] | None = None
 ) -> dict[int, np.ndarray]:
-    from ..motion.encoders.inference import FRAME_POINTS, encode_frames  # brings in torch
+    from .encoders.inference import encode_frames
+    from .encoders.networks import FRAME_POINTS  # brings in torch
 
     clouds = np.array([even_cloud(own, FRAME_POINTS) for own in samples.values()])
     starts = None if guesses is None else np.array([guesses[tooth] for tooth in samples])

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cuspid.geometry.compiled import on_all_cores
+from cuspid.geometry.sampling import surface_samples
+from cuspid.geometry.solid import Solid
+from cuspid.geometry.surface import cap, open_surface
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import MAX_TEETH, Mesh, require_within_limits
 
-from ..geometry.compiled import on_all_cores
-from ..geometry.solid import Solid
-from ..geometry.surface import cap, open_surface
 from .frames import encoded_frames, first_guesses, polished
-from .samples import surface_samples
 from .walls import completed_crown
 
 REMEMBERED_TEETH = 4 * MAX_TEETH

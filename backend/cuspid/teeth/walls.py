@@ -7,16 +7,15 @@ hole is carried across it by a Gaussian process, so that a wall leaves its rim a
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from cuspid.anatomy.fitting import Match, fitted_shape
+from cuspid.anatomy.mean_crowns import template_of
+from cuspid.geometry.compiled import kernel
+from cuspid.geometry.distance import Field, dot, minus, nearest, row
+from cuspid.geometry.solid import Solid
+from cuspid.geometry.surface import holes, vertex_normals
+from cuspid.geometry.tree import MAX_DEPTH
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
-
-from ..geometry.compiled import kernel
-from ..geometry.distance import Field, dot, minus, nearest, row
-from ..geometry.solid import Solid
-from ..geometry.surface import holes, vertex_normals
-from ..geometry.tree import MAX_DEPTH
-from .anatomy import template_of
-from .matching import Match, fitted_shape
 
 LEAST_RIM_MM = 3.0  # less than this, above the gum, is a blemish that a fan mends well enough
 ABOVE_GUM_MM = -1.5  # in the tooth's frame
@@ -54,9 +53,9 @@ def completed_crown(match: Match, samples: np.ndarray, capped: Solid, rim: np.nd
     if not support.any():
         return None
     leftover = np.einsum("pi,pi->p", feet - points, normals)
-    alike = _likeness(points[support], points[support]) + (NOISE_MM / LEFTOVER_MM) ** 2 * np.eye(support.sum())
+    alike = _covariance(points[support], points[support]) + (NOISE_MM / LEFTOVER_MM) ** 2 * np.eye(support.sum())
     pull = cho_solve(cho_factor(alike, overwrite_a=True, check_finite=False), leftover[support], check_finite=False)
-    walls = points[wall] + (_likeness(points[wall], points[support]) @ pull)[:, None] * normals[wall]
+    walls = points[wall] + (_covariance(points[wall], points[support]) @ pull)[:, None] * normals[wall]
     feet[wall] += wallness[wall, None] * (walls - feet[wall])
     return Mesh(rigid.move(capped.frame, feet), faces)
 
@@ -85,12 +84,12 @@ def _in_balls(points: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> np.
 
 
 @kernel
-def _likeness(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _covariance(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Wendland's covariance, which is as smooth as a bent plate and costs no exponentials."""
-    likeness = np.empty((len(points), len(others)))
+    covariance = np.empty((len(points), len(others)))
     for point in range(len(points)):
         for other in range(len(others)):
             off = minus(row(points, point), row(others, other))
             share = min(np.sqrt(dot(off, off)) / ALIKE_MM, 1.0)
-            likeness[point, other] = (1 - share) ** 4 * (1 + 4 * share)
-    return likeness
+            covariance[point, other] = (1 - share) ** 4 * (1 + 4 * share)
+    return covariance

@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from cuspid_shared.delivery.cast import Cast
+from cuspid_shared.delivery.animation import Animation
 from cuspid_shared.delivery.launch import TRYING_OPENGL, still_of
 from cuspid_shared.delivery.options import VideoOptions
 from cuspid_shared.progress import Progress, part_of
@@ -24,16 +24,21 @@ class Filming:
     """Each picture is rendered once into `folder`, however many frames and files show it."""
 
     def __init__(
-        self, scene: bpy.types.Scene, objects: list[bpy.types.Object], cast: Cast, options: VideoOptions, folder: Path
+        self,
+        scene: bpy.types.Scene,
+        objects: list[bpy.types.Object],
+        animation: Animation,
+        options: VideoOptions,
+        folder: Path,
     ) -> None:
-        self.scene, self.objects, self.cast, self.options, self.folder = scene, objects, cast, options, folder
-        self.tiles = tiles_of(options.view, cast)
+        self.scene, self.objects, self.animation, self.options, self.folder = scene, objects, animation, options, folder
+        self.tiles = tiles_of(options.view, animation)
         self._engine_works = scene.render.engine == "CYCLES"
         if scene.render.engine == "BLENDER_WORKBENCH":
             _lighten([obj for obj in objects if not obj.data.shape_keys])
 
     def write_video(self, file: Path, progress: Progress) -> None:
-        stages = self.cast["plan"].stages
+        stages = self.animation["plan"].stages
         seconds = self.options.seconds * (2 if self.tiles[0].turning else 1)
         frames_a_stage = max(round(seconds * FPS / max(stages, 1)), 1)
         moving = np.linspace(0, stages, stages * frames_a_stage + 1)
@@ -46,7 +51,7 @@ class Filming:
         bpy.data.scenes.remove(montage.scene)
 
     def write_stills(self, file: Path, progress: Progress) -> None:
-        stages = range(self.cast["plan"].stages + 1)
+        stages = range(self.animation["plan"].stages + 1)
         montage = self._montage(np.array(stages, float), part_of(progress, 0, RENDERING_SHARE))
         progress(RENDERING_SHARE, "Writing the stills")
         for stage in stages:
@@ -55,7 +60,7 @@ class Filming:
         bpy.data.scenes.remove(montage.scene)
 
     def _montage(self, moments: np.ndarray, progress: Progress) -> Montage:
-        montage = Montage(self.cast["plan"], self.options, moments, self.folder)
+        montage = Montage(self.animation["plan"], self.options, moments, self.folder)
         moving = np.cumsum([0, *(not tile.frozen for tile in self.tiles)])
         for index, tile in enumerate(self.tiles):
             share = part_of(progress, *moving[index : index + 2] / moving[-1])
@@ -63,14 +68,14 @@ class Filming:
         return montage
 
     def _pictures(self, index: int, tile: Tile, moments: np.ndarray, progress: Progress) -> list[Path]:
-        render, stages = self.scene.render, self.cast["plan"].stages
+        render, stages = self.scene.render, self.animation["plan"].stages
         render.resolution_x, render.resolution_y = width, height = tile.pixels(self.options.size)
-        framing = Framing(self.cast, tile.view, height / width, tile.turning)
-        for obj, actor in zip(self.objects, self.cast["actors"], strict=True):
+        framing = Framing(self.animation, tile.view, height / width, tile.turning)
+        for obj, part in zip(self.objects, self.animation["parts"], strict=True):
             # Keyframes own `hide_render`; an object outside the scene's collections is not rendered either.
             for collection in obj.users_collection:
                 collection.objects.unlink(obj)
-            if tile.view.shows(actor, before=tile.frozen):
+            if tile.view.shows(part, before=tile.frozen):
                 self.scene.collection.objects.link(obj)
 
         pictures = [self.folder / f"{index}-{moment:.4f}.png" for moment in moments]

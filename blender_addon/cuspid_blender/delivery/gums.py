@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import bpy
 import numpy as np
 
-from cuspid_shared.delivery.cast import Actor
+from cuspid_shared.delivery.animation import AnimatedMesh
 from cuspid_shared.mesh import Mesh
 
 from ..scene import keyframes, meshes, objects, transforms
@@ -19,12 +19,12 @@ def added_objects(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return [obj for obj in scene.objects if ADDED in obj]
 
 
-def add_gums(scene: bpy.types.Scene, actors: Iterable[Actor]) -> None:
-    """Adds the gums and attachments among `actors`. A scanned gum, which cannot move, is hidden meanwhile."""
+def add_gums(scene: bpy.types.Scene, parts: Iterable[AnimatedMesh]) -> None:
+    """Adds the gums and attachments among `parts`. A scanned gum, which cannot move, is hidden meanwhile."""
     remove_gums(scene)
-    for actor in actors:
-        if actor["role"] in ("gum", "attachment"):
-            add_actor(scene, actor)
+    for part in parts:
+        if part["role"] in ("gum", "attachment"):
+            add_part(scene, part)
     _hide_scans(scene, True)
     scene.frame_set(scene.frame_current)
 
@@ -38,15 +38,15 @@ def remove_gums(scene: bpy.types.Scene) -> None:
         objects.remove(obj)
 
 
-def add_actor(scene: bpy.types.Scene, actor: Actor) -> bpy.types.Object:
-    obj = bpy.data.objects.new(actor["name"], meshes.build(actor["name"], Mesh(actor["vertices"], actor["faces"])))
-    obj[ADDED] = actor["role"]
+def add_part(scene: bpy.types.Scene, part: AnimatedMesh) -> bpy.types.Object:
+    obj = bpy.data.objects.new(part["name"], meshes.build(part["name"], Mesh(part["vertices"], part["faces"])))
+    obj[ADDED] = part["role"]
     obj.hide_select = True  # dragging it by accident would part it from the teeth
     objects.collection(scene).objects.link(obj)
-    materials.paint(obj, actor)
-    transforms.animate(obj, CaseRecord(scene).placement @ actor["poses"], actor["visible"])
-    if "shapes" in actor:
-        _add_shapes(obj, actor["shapes"])
+    materials.paint(obj, part)
+    transforms.animate(obj, CaseRecord(scene).placement @ part["poses"], part["visible"])
+    if "shapes" in part:
+        _add_shapes(obj, part["shapes"])
     return obj
 
 

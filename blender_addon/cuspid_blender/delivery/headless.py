@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from cuspid_shared.delivery.cast import Cast
+from cuspid_shared.delivery.animation import Animation
 from cuspid_shared.delivery.options import VideoOptions
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.progress import Progress, part_of
@@ -29,7 +29,7 @@ def main(folder: Path, job: dict[str, Any]) -> None:
     threading.Thread(target=_end_with_parent, args=(lifeline, folder), daemon=True).start()
     with (folder / "progress").open("a", buffering=1) as reports:
         write_files(
-            messages.decode(bytearray((folder / "cast").read_bytes())),
+            messages.decode(bytearray((folder / "animation").read_bytes())),
             [Path(file) for file in job["files"]],
             VideoOptions(**job["options"]),
             job["opengl"],
@@ -46,34 +46,34 @@ def _end_with_parent(lifeline: int, folder: Path) -> None:
 
 
 def write_files(
-    cast: Cast, files: list[Path], options: VideoOptions, opengl: bool, scratch: Path, progress: Progress
+    animation: Animation, files: list[Path], options: VideoOptions, opengl: bool, scratch: Path, progress: Progress
 ) -> None:
     for done, file in enumerate(files):
         share = part_of(progress, done / len(files), (done + 1) / len(files))
         share(0.0, "Building the scene")
-        scene, objects = studio.build_scene(cast)
+        scene, objects = studio.build_scene(animation)
         studio.set_look(scene, options, opengl)
         match file.suffix.lower():
             case ".mp4":
-                Filming(scene, objects, cast, options, scratch).write_video(file, share)
+                Filming(scene, objects, animation, options, scratch).write_video(file, share)
             case ".png":
-                Filming(scene, objects, cast, options, scratch).write_stills(file, share)
+                Filming(scene, objects, animation, options, scratch).write_stills(file, share)
             case ".glb":
-                _write_glb(scene, objects, cast, file)
+                _write_glb(scene, objects, animation, file)
             case ".blend":
-                _write_blend(scene, cast, options, file)
+                _write_blend(scene, animation, options, file)
 
 
-def _write_glb(scene: bpy.types.Scene, objects: list[bpy.types.Object], cast: Cast, file: Path) -> None:
+def _write_glb(scene: bpy.types.Scene, objects: list[bpy.types.Object], animation: Animation, file: Path) -> None:
     """One animation, in metres. glTF cannot hide an object, so it shrinks to nothing."""
-    for obj, actor in zip(objects, cast["actors"], strict=True):
-        if not actor["visible"].all():
+    for obj, part in zip(objects, animation["parts"], strict=True):
+        if not part["visible"].all():
             keyframes.remove(obj, ("hide_viewport", "hide_render"))
             obj.hide_viewport = obj.hide_render = False
-            keyframes.write(obj, "scale", actor["scales"] * np.where(actor["visible"], 1, 1e-4)[:, None])
+            keyframes.write(obj, "scale", part["scales"] * np.where(part["visible"], 1, 1e-4)[:, None])
     bpy.data.batch_remove([obj for obj in scene.objects if obj.type in ("CAMERA", "LIGHT")])
     studio.carry(scene, "Treatment", [obj for obj in scene.objects if not obj.parent], transforms.scaling(0.001))
-    scene.name = "Simulation" if cast["plan"].valid else "Simulation of a plan that is not valid"
+    scene.name = "Simulation" if animation["plan"].valid else "Simulation of a plan that is not valid"
     bpy.ops.export_scene.gltf(
         filepath=str(plain := file.with_suffix(".glb")),
         export_animation_mode="ACTIVE_ACTIONS",
@@ -84,12 +84,12 @@ def _write_glb(scene: bpy.types.Scene, objects: list[bpy.types.Object], cast: Ca
     plain.replace(file)
 
 
-def _write_blend(scene: bpy.types.Scene, cast: Cast, options: VideoOptions, file: Path) -> None:
+def _write_blend(scene: bpy.types.Scene, animation: Animation, options: VideoOptions, file: Path) -> None:
     """It opens looking at the teeth, and its camera has the first of the chosen views."""
     render = scene.render
     (render.resolution_x, render.resolution_y), render.film_transparent = options.size, False
     render.filepath = "//"
-    studio.Framing(cast, tiles_of(options.view, cast)[0].view, 9 / 16).aim(scene)
+    studio.Framing(animation, tiles_of(options.view, animation)[0].view, 9 / 16).aim(scene)
     scene.frame_set(scene.frame_start)
     for screen in bpy.data.screens:
         for space in (area.spaces.active for area in screen.areas if area.type == "VIEW_3D"):
@@ -97,14 +97,14 @@ def _write_blend(scene: bpy.types.Scene, cast: Cast, options: VideoOptions, file
             space.overlay.show_floor = space.overlay.show_extras = space.overlay.show_relationship_lines = False
             space.region_3d.view_location, space.region_3d.view_distance = (0, 0, -3), 130.0
             space.region_3d.view_rotation = scene.camera.matrix_basis.to_quaternion()
-    _disown_stand_ins(scene, cast)
+    _disown_stand_ins(scene, animation)
     bpy.ops.wm.save_as_mainfile(filepath=str(file), compress=True)
 
 
-def _disown_stand_ins(scene: bpy.types.Scene, cast: Cast) -> None:
+def _disown_stand_ins(scene: bpy.types.Scene, animation: Animation) -> None:
     """Smoothed or rootless teeth are for looking at. Were they planned and printed, the aligners would not fit."""
-    shown = {Mesh(actor["vertices"], actor["faces"]).hash for actor in cast["actors"] if actor["role"] == "tooth"}
-    if shown != set(cast["plan"].meshes.values()):
+    shown = {Mesh(part["vertices"], part["faces"]).hash for part in animation["parts"] if part["role"] == "tooth"}
+    if shown != set(animation["plan"].meshes.values()):
         for holder in (scene, *scene.objects):
             for key in (records.CASE, records.NUMBER, records.TOOTH, records.CROWN):
                 holder.pop(key, None)

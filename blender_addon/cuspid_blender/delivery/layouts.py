@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from cuspid_shared.delivery.cast import Cast
+from cuspid_shared.delivery.animation import Animation
 from cuspid_shared.delivery.views import VIEWS, View, views_of
 
 # Shares of the picture's height, from the bottom; the captions take the rest.
@@ -28,7 +28,7 @@ class Tile:
         return 2 * round(self.width * size[0] / 2), 2 * round(self.height * size[1] / 2)
 
 
-def tiles_of(layout: str, cast: Cast) -> list[Tile]:
+def tiles_of(layout: str, animation: Animation) -> list[Tile]:
     match layout:
         case "turntable":
             return [Tile(replace(VIEWS["front"], above_deg=8), turning=True)]
@@ -36,7 +36,7 @@ def tiles_of(layout: str, cast: Cast) -> list[Tile]:
             before, after = _row([VIEWS["front"]] * 2, 0.28, 0.5)
             return [replace(before, title="Before", frozen=True), replace(after, title="After")]
         case "sheet":
-            views = views_of(cast)
+            views = views_of(animation)
             sides = [views.pop(name) for name in ("right", "front", "left")]
             return _row(sides, 0.6, 0.32) + _row(list(views.values()), 0.18, 0.36)
     return [Tile(VIEWS[layout])]

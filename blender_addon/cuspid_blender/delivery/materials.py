@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 
-from cuspid_shared.delivery.cast import Actor
+from cuspid_shared.delivery.animation import AnimatedMesh
 
 COLOUR = "Colour"
 _ENAMEL = "Enamel", {"Roughness": 0.28, "Coat Weight": 0.35, "Coat Roughness": 0.08, "IOR": 1.6}
@@ -15,22 +15,22 @@ _FINISHES = {
 }
 
 
-def paint(obj: bpy.types.Object, actor: Actor) -> None:
-    """`obj` has the actor's vertices."""
+def paint(obj: bpy.types.Object, part: AnimatedMesh) -> None:
+    """`obj` has the part's vertices."""
     colours = obj.data.color_attributes.new(COLOUR, "FLOAT_COLOR", "POINT")
-    colours.data.foreach_set("color", np.pad(actor["colours"], ((0, 0), (0, 1)), constant_values=1).ravel())
+    colours.data.foreach_set("color", np.pad(part["colours"], ((0, 0), (0, 1)), constant_values=1).ravel())
     obj.data.color_attributes.active_color = colours
     obj.data.color_attributes.default_color_name = COLOUR
     obj.data.materials.clear()
-    obj.data.materials.append(_material(actor))
+    obj.data.materials.append(_material(part))
 
 
-def _material(actor: Actor) -> bpy.types.Material:
-    name, finish = _FINISHES[actor["role"]]
+def _material(part: AnimatedMesh) -> bpy.types.Material:
+    name, finish = _FINISHES[part["role"]]
     if material := bpy.data.materials.get(f"Cuspid {name}"):
         return material
     material = bpy.data.materials.new(f"Cuspid {name}")
-    material.diffuse_color = (*np.median(actor["colours"], axis=0), 1)
+    material.diffuse_color = (*np.median(part["colours"], axis=0), 1)
     material.roughness, material.use_backface_culling = finish["Roughness"], True
     if not material.node_tree:
         material.use_nodes = True

@@ -62,8 +62,8 @@ class CUSPID_OT_render_video(Job):
         require_renderable([file])
         if bpy.data.is_saved and file.resolve() == Path(bpy.data.filepath).resolve():
             raise BadInput("That is the file that is open. Choose another name for the studio scene.")
-        cast = yield from backend.request("outputs.cast", **(yield from _planned_case(context.scene)))
-        notes = yield from rendering(cast, [file], options, Path(__file__).parents[1], bpy.app.binary_path)
+        animation = yield from backend.request("outputs.animation", **(yield from _planned_case(context.scene)))
+        notes = yield from rendering(animation, [file], options, Path(__file__).parents[1], bpy.app.binary_path)
         self.report({"INFO"}, " ".join(notes))
 
 
@@ -109,10 +109,10 @@ class CUSPID_OT_add_gums(Job):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene, shown = context.scene, treatment.stored_plan(context.scene)
-        cast = yield from backend.request("outputs.cast", **(yield from _planned_case(scene)))
+        animation = yield from backend.request("outputs.animation", **(yield from _planned_case(scene)))
         if treatment.stored_plan(scene) is not shown:
             raise BadInput("The plan changed while the gums were being made. Add them again.")
-        gums.add_gums(scene, cast["actors"])
+        gums.add_gums(scene, animation["parts"])
 
 
 class CUSPID_OT_remove_gums(Action):

@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Matrix, Vector
 
 from cuspid_shared import rigid
-from cuspid_shared.delivery.cast import Cast
+from cuspid_shared.delivery.animation import Animation
 from cuspid_shared.delivery.options import VideoOptions
 from cuspid_shared.delivery.views import View
 from cuspid_shared.mesh import Mesh
@@ -29,30 +29,30 @@ LIGHTS = {
 AMBIENT = 0.22
 
 
-def build_scene(cast: Cast) -> tuple[bpy.types.Scene, list[bpy.types.Object]]:
-    """The scene, and an object for each actor."""
+def build_scene(animation: Animation) -> tuple[bpy.types.Scene, list[bpy.types.Object]]:
+    """The scene, and an object for each part."""
     bpy.ops.wm.read_factory_settings(use_empty=True)
-    scene, plan = bpy.context.scene, cast["plan"]
+    scene, plan = bpy.context.scene, animation["plan"]
     objects.begin_case(scene, plan.mm_per_input_unit)
-    CaseRecord(scene).placement = JAW_TO_WORLD @ rigid.inverse(cast["jaw"])
-    for actor in cast["actors"]:
-        if actor["role"] == "tooth" and (tooth := actor["tooth"]):
-            mesh = objects.centred(Mesh(actor["vertices"], actor["faces"]))
+    CaseRecord(scene).placement = JAW_TO_WORLD @ rigid.inverse(animation["jaw"])
+    for part in animation["parts"]:
+        if part["role"] == "tooth" and (tooth := part["tooth"]):
+            mesh = objects.centred(Mesh(part["vertices"], part["faces"]))
             record = ToothRecord(objects.add_tooth(scene, tooth, mesh))
             record.motion, record.frame = plan.poses[tooth][-1], plan.frames[tooth]
     treatment.replace_plans(scene, [plan])
 
     made, standing = [], {"tooth": objects.teeth(scene), "pontic": objects.crowns(scene)}
-    for actor in cast["actors"]:
-        if actor["role"] in standing and actor["tooth"]:
-            made.append(standing[actor["role"]][actor["tooth"]])
-            materials.paint(made[-1], actor)
+    for part in animation["parts"]:
+        if part["role"] in standing and part["tooth"]:
+            made.append(standing[part["role"]][part["tooth"]])
+            materials.paint(made[-1], part)
         else:
-            made.append(gums.add_actor(scene, actor))
-    if not np.allclose(cast["parting"], np.eye(4)):
+            made.append(gums.add_part(scene, part))
+    if not np.allclose(animation["parting"], np.eye(4)):
         placement = CaseRecord(scene).placement
-        lower = [obj for obj, actor in zip(made, cast["actors"], strict=True) if actor["arch"] == "lower"]
-        carry(scene, "Lower jaw", lower, placement @ cast["parting"] @ rigid.inverse(placement))
+        lower = [obj for obj, part in zip(made, animation["parts"], strict=True) if part["arch"] == "lower"]
+        carry(scene, "Lower jaw", lower, placement @ animation["parting"] @ rigid.inverse(placement))
     _add_camera_and_lights(scene)
     return scene, made
 
@@ -129,13 +129,13 @@ def _cycles_device() -> str:
 class Framing:
     """Stands the camera so that a view fills the picture, and holds still through the treatment."""
 
-    def __init__(self, cast: Cast, view: View, shape: float, turning: bool = False) -> None:
+    def __init__(self, animation: Animation, view: View, shape: float, turning: bool = False) -> None:
         """`shape` is the picture's height over its width. A `turning` view has room for every angle."""
-        self.cast, self.view = cast, view
-        points = view.outline(cast)
+        self.animation, self.view = animation, view
+        points = view.outline(animation)
         centre = (points.min(axis=0) + points.max(axis=0)) / 2
-        self.centre = view.camera(cast)[:3] @ np.append(centre, 1)
-        points = rigid.move(view.camera(cast), points)
+        self.centre = view.camera(animation)[:3] @ np.append(centre, 1)
+        points = rigid.move(view.camera(animation), points)
         seen = np.vstack(
             [rigid.move(rigid.inverse(self._camera(at)), points) for at in range(0, 360 * turning + 1, 15)]
         )
@@ -149,5 +149,5 @@ class Framing:
         lens.lens, (lens.shift_x, lens.shift_y) = lens.sensor_width / self.width, self.middle / self.width
 
     def _camera(self, turned_deg: float) -> np.ndarray:
-        axes = replace(self.view, around_deg=self.view.around_deg + turned_deg).camera(self.cast)[:3, :3]
+        axes = replace(self.view, around_deg=self.view.around_deg + turned_deg).camera(self.animation)[:3, :3]
         return rigid.compose(axes, self.centre + DISTANCE_MM * axes[:, 2])

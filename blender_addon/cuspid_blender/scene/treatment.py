@@ -13,7 +13,7 @@ import numpy as np
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.plan import Plan
-from cuspid_shared.pontic import pontics_of
+from cuspid_shared.plan.pontic import pontics_of
 
 from . import crowns, edits, keyframes, objects, transforms
 from .records import CaseRecord, ToothRecord

@@ -2,8 +2,8 @@
 
 import bpy
 
-from cuspid_shared import analysis, fdi
-from cuspid_shared.plan import Plan
+from cuspid_shared import fdi
+from cuspid_shared.plan import Plan, analysis
 
 from ..operators.teeth import total_movement
 from ..scene import objects, treatment

@@ -18,7 +18,7 @@ from pathlib import Path
 from ..errors import BadInput, CuspidError
 from ..wire import messages
 from ..wire.client import Steps
-from .cast import Cast
+from .animation import Animation
 from .folders import replacing
 from .options import VideoOptions
 from .views import VIEWS
@@ -48,21 +48,21 @@ def require_renderable(files: Sequence[Path]) -> None:
 
 
 def rendering(
-    cast: Cast, files: Sequence[Path], options: VideoOptions, addon: Path, blender: str = ""
+    animation: Animation, files: Sequence[Path], options: VideoOptions, addon: Path, blender: str = ""
 ) -> Steps[list[str]]:
     """Writes each of `files` as its suffix says, and ends in notes for the user. Closing the steps cancels them.
 
     `addon` is the add-on's folder. `blender` is Blender's program; without one, this Python must have `bpy`.
     """
     require_renderable(files)
-    if options.view in VIEWS and not VIEWS[options.view].actors(cast):
+    if options.view in VIEWS and not VIEWS[options.view].parts(animation):
         raise BadInput(f"The case has no {options.view} teeth. Choose another view.")
     program = [blender, "--background", "--factory-startup", "--python-exit-code", "1", "--python-expr", _START, "--"]
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cuspid-")))
         targets = [cleanup.enter_context(replacing(file.parent, _stills_of(file))) / file.name for file in files]
-        with (folder / "cast").open("wb") as file:
-            file.writelines(messages.encode(cast))
+        with (folder / "animation").open("wb") as file:
+            file.writelines(messages.encode(animation))
         job = {"addon": str(addon), "path": sys.path, "files": [str(target.absolute()) for target in targets]}
         for opengl in (True, False):
             (folder / "job.json").write_text(json.dumps(job | {"options": asdict(options), "opengl": opengl}))
@@ -71,16 +71,16 @@ def rendering(
                 break
         if status:
             raise CuspidError(_failure(status, folder))
-    notes = [note for note, fine in ((NOT_VALID, cast["plan"].valid), (NO_OPENGL, opengl)) if not fine]
-    return [*notes, *(f"Wrote {_written(file, cast)}" for file in files)]
+    notes = [note for note, fine in ((NOT_VALID, animation["plan"].valid), (NO_OPENGL, opengl)) if not fine]
+    return [*notes, *(f"Wrote {_written(file, animation)}" for file in files)]
 
 
 def still_of(file: Path, stage: int) -> Path:
     return file.with_name(f"{file.stem}_stage_{stage:02}{file.suffix}")
 
 
-def _written(file: Path, cast: Cast) -> str:
-    stills = f"{still_of(file, 0)} to {still_of(file, cast['plan'].stages).name}"
+def _written(file: Path, animation: Animation) -> str:
+    stills = f"{still_of(file, 0)} to {still_of(file, animation['plan'].stages).name}"
     return stills if file.suffix.lower() == ".png" else str(file)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import rigid
 from ..fdi import ARCHES, Arch
-from .cast import Actor, Cast, mesh_at
+from .animation import AnimatedMesh, Animation, mesh_at
 
 
 @dataclass(frozen=True)
@@ -16,23 +16,23 @@ class View:
     above_deg: float
     arches: tuple[Arch, ...] = ARCHES
 
-    def camera(self, cast: Cast) -> np.ndarray:
+    def camera(self, animation: Animation) -> np.ndarray:
         """The camera's axes in the case (4, 4): x to the right, y up, and z toward the eye."""
         around, above = rigid.rotation_of(np.radians([(0, self.around_deg, 0), (-self.above_deg, 0, 0)]))
-        return cast["jaw"] @ rigid.compose(around @ above, np.zeros(3))
+        return animation["jaw"] @ rigid.compose(around @ above, np.zeros(3))
 
-    def shows(self, actor: Actor, before: bool = False) -> bool:
+    def shows(self, part: AnimatedMesh, before: bool = False) -> bool:
         """A picture of the mouth `before` treatment has no pontic."""
-        return actor["arch"] in self.arches and not (before and actor["role"] == "pontic")
+        return part["arch"] in self.arches and not (before and part["role"] == "pontic")
 
-    def actors(self, cast: Cast) -> list[Actor]:
-        return [actor for actor in cast["actors"] if self.shows(actor)]
+    def parts(self, animation: Animation) -> list[AnimatedMesh]:
+        return [part for part in animation["parts"] if self.shows(part)]
 
-    def outline(self, cast: Cast) -> np.ndarray:
+    def outline(self, animation: Animation) -> np.ndarray:
         """Points (N, 3) in the camera's axes that span all that this view shows, from the first stage to the last."""
-        camera, stages = self.camera(cast), np.linspace(0, cast["plan"].stages, 5).astype(int)
-        meshes = (mesh_at(cast, actor, stage, camera) for actor in self.actors(cast) for stage in stages)
-        return np.vstack([mesh.vertices[:: len(mesh.vertices) // 2000 + 1] for mesh in meshes])
+        camera, stages = self.camera(animation), np.linspace(0, animation["plan"].stages, 5).astype(int)
+        parts = (mesh_at(animation, part, stage, camera) for part in self.parts(animation) for stage in stages)
+        return np.vstack([mesh.vertices[:: len(mesh.vertices) // 2000 + 1] for mesh in parts])
 
 
 VIEWS = {
@@ -44,6 +44,6 @@ VIEWS = {
 }
 
 
-def views_of(cast: Cast) -> dict[str, View]:
+def views_of(animation: Animation) -> dict[str, View]:
     """The views that have something to show."""
-    return {name: view for name, view in VIEWS.items() if view.actors(cast)}
+    return {name: view for name, view in VIEWS.items() if view.parts(animation)}

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 from bl_ext.user_default.cuspid.scene import crowns, meshes, objects, reading
 
-from cuspid_shared.pontic import pontics_of
+from cuspid_shared.plan.pontic import pontics_of
 from cuspid_shared.wire.client import finish
 
 from .common import OUT, SAME_MM, go_to, imported, moved, ops, plan, planned, points, refused, scene, tooth

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from cuspid.analysis import analyse
+from cuspid.anatomy.mean_crowns import mean_crown
 from cuspid.teeth import prepare
-from cuspid.teeth.anatomy import mean_crown
 from cuspid_shared import fdi, rigid
-from cuspid_shared.analysis import LABELS, table
 from cuspid_shared.mesh import Mesh
+from cuspid_shared.plan.analysis import LABELS, table
 from tests.backend.setup.mouths import finished, pose, shift, unmoved, upper_shift, without
 from tests.mean_mouth import ALL
 

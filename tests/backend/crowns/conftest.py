@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from cuspid.anatomy.jaw import LOWER_JAW_DROP_MM
+from cuspid.anatomy.mean_crowns import mean_crown
 from cuspid.crowns import crown_model, dentition
-from cuspid.teeth.anatomy import mean_crown
-from cuspid.teeth.jaw import LOWER_JAW_DROP_MM
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 

@@ -3,10 +3,10 @@ import pytest
 import trimesh
 
 from cuspid.crowns import crown_model
-from cuspid.crowns.library import SHIPPED
-from cuspid.crowns.matching import distances_mm
+from cuspid.crowns.model.library import SHIPPED
+from cuspid.crowns.model.pairing import distances_mm
 from cuspid.intake import read_mesh, write_stl
-from cuspid.intake.units import scaled
+from cuspid.intake.meshes.units import scaled
 from cuspid_shared import fdi
 
 

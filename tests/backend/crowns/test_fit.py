@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cuspid.crowns.fit import fit_crown
-from cuspid.crowns.matching import distances_mm
-from cuspid.crowns.pontic import add_pontic
+from cuspid.crowns.fitting.fit import fit_crown
+from cuspid.crowns.fitting.pontic import add_pontic
+from cuspid.crowns.model.pairing import distances_mm
 from cuspid.geometry.contact import overlap_mm
 from cuspid.geometry.solid import Solid
 from cuspid.teeth import prepare
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.plan import Plan
-from cuspid_shared.pontic import pontics_of
+from cuspid_shared.plan.pontic import pontics_of
 
 STILL = np.eye(4)
 

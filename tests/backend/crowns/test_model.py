@@ -6,11 +6,12 @@ import pytest
 import torch
 import trimesh
 
-from cuspid.crowns import crown_model, dentition, network
-from cuspid.crowns.library import library
+from cuspid.anatomy.mean_crowns import mean_crown
+from cuspid.crowns import crown_model, dentition
+from cuspid.crowns.model import network
+from cuspid.crowns.model.library import library
 from cuspid.crowns.sampler import CrownSampler
-from cuspid.crowns.soundness import intersects_itself
-from cuspid.teeth.anatomy import mean_crown
+from cuspid.geometry.self_intersection import intersects_itself
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 

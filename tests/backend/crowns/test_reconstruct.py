@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from cuspid.crowns import crown_model
-from cuspid.crowns.dataset import example_of
-from cuspid.crowns.matching import distances_mm, vertex_normals
+from cuspid.crowns.model.pairing import distances_mm, vertex_normals
+from cuspid.crowns.model.spectrum import harmonics
 from cuspid.crowns.reconstruct import low_passed, reconstruct
-from cuspid.crowns.spectrum import harmonics
+from cuspid.crowns.training.dataset import example_of
 from cuspid.geometry.surface import weld
 from cuspid.intake import read_mesh
 from cuspid_shared.errors import BadInput

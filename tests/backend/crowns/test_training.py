@@ -3,13 +3,14 @@ import numpy as np
 import pytest
 import trimesh
 
-from cuspid.crowns import crown_model, dataset
-from cuspid.crowns.comparisons import comparison_table
-from cuspid.crowns.dataset import Example, Folder
-from cuspid.crowns.evaluation import coverage, measures
-from cuspid.crowns.library import library
-from cuspid.crowns.training import Recipe, train_model
-from cuspid.crowns.vae import cyclical_beta
+from cuspid.crowns import crown_model
+from cuspid.crowns.model.library import library
+from cuspid.crowns.training import dataset
+from cuspid.crowns.training.dataset import Example, Folder
+from cuspid.crowns.training.folder import Recipe, train_model
+from cuspid.crowns.training.vae import cyclical_beta
+from cuspid.evaluation.crowns.comparisons import comparison_table
+from cuspid.evaluation.crowns.measures import coverage, measures
 from cuspid.intake import write_stl
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cuspid.intake.formats.polygons import part
-from cuspid.teeth.anatomy import mean_crown, template_of
+from cuspid.anatomy.mean_crowns import mean_crown, template_of
+from cuspid.files.polygons import part
 from cuspid_shared import fdi, rigid
 from tests.mean_mouth import ALL, place, random_motion
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import trimesh
 
+from cuspid.files.polygons import joined
 from cuspid.intake import load_case, meshes_for_plan, recognize
-from cuspid.intake.formats.polygons import joined
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.notation import in_words

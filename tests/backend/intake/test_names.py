@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cuspid.intake.names import number_option, readings, says_gum, says_hardware, tooth_in_name
+from cuspid.intake.meshes.names import number_option, readings, says_gum, says_hardware, tooth_in_name
 from cuspid_shared import fdi
 from cuspid_shared.notation import in_words, label
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from cuspid.files.polygons import joined
 from cuspid.intake import recognize
-from cuspid.intake.formats.polygons import joined
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.notation import label

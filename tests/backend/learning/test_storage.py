@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cuspid.learning.storage import ModelFile
+from cuspid.learning.model_files import ModelFile
 from cuspid_shared.errors import BadInput
 
 

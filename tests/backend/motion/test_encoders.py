@@ -3,11 +3,11 @@ import pytest
 import torch
 
 from cuspid.crowns import dentition
-from cuspid.motion.encoders.damage import DAMAGES, cut_open
-from cuspid.motion.encoders.inference import encode_frames, encode_shapes, shipped
-from cuspid.motion.encoders.networks import chamfer_loss, quaternion_loss
-from cuspid.motion.encoders.points import POINTS, farthest_points
-from cuspid.motion.encoders.training import FrameObjective, ShapeObjective, generated_clouds
+from cuspid.simulation.damage import DAMAGES, cut_open
+from cuspid.teeth.encoders.inference import encode_frames, encode_shapes, shipped
+from cuspid.teeth.encoders.inputs import POINTS, farthest_points
+from cuspid.teeth.encoders.networks import chamfer_loss, quaternion_loss
+from cuspid.teeth.encoders.training import FrameObjective, ShapeObjective, generated_clouds
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 

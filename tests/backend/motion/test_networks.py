@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 import torch
 
-from cuspid.motion import noise
-from cuspid.motion.baselines import Inpainting, StepByStep
-from cuspid.motion.batch import NOBODY, joined
-from cuspid.motion.conditions import touching
-from cuspid.motion.denoiser import Denoiser, Design
-from cuspid.motion.evaluation import noise_for
-from cuspid.motion.graph import tooth_graph
-from cuspid.motion.losses import LossWeights, frames_after, motion_losses
-from cuspid.motion.metrics import errors
-from cuspid.motion.model import motion_model
-from cuspid.motion.postprocessing import separated
+from cuspid.evaluation.motion.baselines import Inpainting, StepByStep
+from cuspid.evaluation.motion.comparison import noise_for
+from cuspid.evaluation.motion.metrics import errors
+from cuspid.evaluation.motion.postprocessing import separated
+from cuspid.motion.model import noise
+from cuspid.motion.model.batch import NOBODY, joined
+from cuspid.motion.model.conditions import touching
+from cuspid.motion.model.denoiser import Denoiser, Design
+from cuspid.motion.model.graph import tooth_graph
+from cuspid.motion.model.motion_model import motion_model
+from cuspid.motion.training.losses import LossWeights, frames_after, motion_losses
 from cuspid_shared import rigid
 
 SMALL = Design(width=16, layers=2)
@@ -92,7 +92,7 @@ def test_linear_contacts_foretell_the_exact_ones(crowded, lesson):
     batch = lesson.batch
     departure = 0.03 * noise_for(batch, 0) * batch.unit * (batch.clock % 1 > 0)[..., None]
     signs = batch.signs.numpy()
-    exact = touching(list(crowded.course.teeth), (batch.guide + departure).double().numpy() * signs, signs).depths_mm[
+    exact = touching(list(crowded.problem.teeth), (batch.guide + departure).double().numpy() * signs, signs).depths_mm[
         ..., 0
     ]
     near = batch.depths_mm[..., 0].numpy() > -0.1
@@ -104,7 +104,7 @@ def test_linear_contacts_foretell_the_exact_ones(crowded, lesson):
 
 def test_frames_in_the_losses_are_the_plans_own(crowded, lesson):
     axes, centres = frames_after(lesson.batch, lesson.batch.truth[-1:])
-    ends = rigid.inverse(crowded.course.start[0]) @ crowded.course.end
+    ends = rigid.inverse(crowded.problem.start[0]) @ crowded.problem.end
     np.testing.assert_allclose(rigid.compose(axes[0].numpy(), centres[0].numpy()), ends, atol=1e-3)
 
 
@@ -143,8 +143,8 @@ def test_the_shipped_model_beats_the_timed_line(lesson):
 
 def test_post_processing_lessens_overlap(crowded, lesson):
     batch, signs = lesson.batch, lesson.batch.signs.numpy()
-    moves = separated(crowded.course, batch, batch.guide).double().numpy()
-    assert touching(list(crowded.course.teeth), moves * signs, signs).depths_mm.max() < 0.3 * batch.depths_mm.max()
+    moves = separated(crowded.problem, batch, batch.guide).double().numpy()
+    assert touching(list(crowded.problem.teeth), moves * signs, signs).depths_mm.max() < 0.3 * batch.depths_mm.max()
 
 
 @pytest.mark.parametrize("kind", [Inpainting, StepByStep])

@@ -6,20 +6,20 @@ import numpy as np
 import pytest
 
 import cuspid
-from cuspid.course import Course
+from cuspid.evaluation.motion.comparison import evaluate
+from cuspid.evaluation.motion.scores import INTERPOLATION, REFINED
 from cuspid.intake import write_stl
 from cuspid.learning.loop import Schedule
-from cuspid.motion import stage_count
-from cuspid.motion.datasets import StagedCase, read_case, read_cases
-from cuspid.motion.denoiser import Design
-from cuspid.motion.evaluation import evaluate
-from cuspid.motion.losses import LossWeights
-from cuspid.motion.model import MotionModel, motion_model
-from cuspid.motion.scores import INTERPOLATION, REFINED
-from cuspid.motion.simulator import simulate, staged
-from cuspid.motion.simulator.sets import write_case
-from cuspid.motion.training import Lesson, train_model
-from cuspid.proposal.patterns import timing
+from cuspid.motion.model import stage_count
+from cuspid.motion.model.denoiser import Design
+from cuspid.motion.model.motion_model import MotionModel, motion_model
+from cuspid.motion.training.datasets import StagedCase, read_case, read_cases
+from cuspid.motion.training.lessons import Lesson, train_model
+from cuspid.motion.training.losses import LossWeights
+from cuspid.simulation.cases import simulate, staged
+from cuspid.simulation.sets import write_case
+from cuspid.staging.problem import StagingProblem
+from cuspid.staging.timing import timing
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput
 
@@ -27,23 +27,23 @@ FRONT = (11, 12, 13, 21, 22, 23)
 
 
 def front_teeth(seed):
-    course = simulate(7, seed, findings=[]).course()
-    kept = [course.numbers.index(tooth) for tooth in FRONT]
-    return Course(tuple(course.teeth[index] for index in kept), course.end[kept], course.settings)
+    problem = simulate(7, seed, malocclusions=[]).problem()
+    kept = [problem.numbers.index(tooth) for tooth in FRONT]
+    return StagingProblem(tuple(problem.teeth[index] for index in kept), problem.end[kept], problem.settings)
 
 
-def right_then_left(course):
-    half = max(timing(course).stages.values())
+def right_then_left(problem):
+    half = max(timing(problem).stages.values())
     waits = np.array([[0], [0], [0], [half], [half], [half]])
     return StagedCase(
-        course, course.straight({"upper": 2 * half}, np.clip((np.arange(2 * half + 1) - waits) / half, 0, 1))
+        problem, problem.straight({"upper": 2 * half}, np.clip((np.arange(2 * half + 1) - waits) / half, 0, 1))
     )
 
 
-def write_stages(course, frames, folder, name="stage {}"):
+def write_stages(problem, frames, folder, name="stage {}"):
     for stage in range(frames.shape[1]):
         (folder / name.format(stage)).mkdir(parents=True)
-        for tooth, frame in zip(course.teeth, frames[:, stage], strict=True):
+        for tooth, frame in zip(problem.teeth, frames[:, stage], strict=True):
             write_stl(
                 tooth.mesh.moved(frame @ rigid.inverse(tooth.frame)), folder / name.format(stage) / f"{tooth.fdi}.stl"
             )
@@ -57,11 +57,11 @@ def case():
 @pytest.fixture(scope="module")
 def clinic(tmp_path_factory, case):
     """Two usable cases, one of each layout, among four that are not."""
-    folder, course, frames = tmp_path_factory.mktemp("clinic"), case.course, case.motion.frames
-    write_case(course, staged(course), folder / "planned")
-    write_stages(course, frames, folder / "exported")
-    write_stages(course, frames[:, [0, -1, 1]], folder / "shuffled")
-    write_stages(course, frames[:, [0, 0, 0]], folder / "still")
+    folder, problem, frames = tmp_path_factory.mktemp("clinic"), case.problem, case.motion.frames
+    write_case(problem, staged(problem), folder / "planned")
+    write_stages(problem, frames, folder / "exported")
+    write_stages(problem, frames[:, [0, -1, 1]], folder / "shuffled")
+    write_stages(problem, frames[:, [0, 0, 0]], folder / "still")
     (folder / "empty").mkdir()
     shutil.copytree(folder / "planned", folder / "invalid")
     plan = folder / "invalid" / "plan.json"
@@ -72,7 +72,7 @@ def clinic(tmp_path_factory, case):
 def test_stage_folders_give_back_the_motion(clinic, case):
     read = read_case(clinic / "exported")
     assert read.motion.stages == case.motion.stages and read.motion.stages["upper"] > 10  # so "stage 10" follows 9
-    poses = [it.motion.frames @ rigid.inverse(it.course.start)[:, None] for it in (read, case)]
+    poses = [it.motion.frames @ rigid.inverse(it.problem.start)[:, None] for it in (read, case)]
     np.testing.assert_allclose(*poses, atol=1e-3)
 
 
@@ -83,7 +83,7 @@ def test_a_tooth_that_leaves_the_stage_folders_is_extracted(clinic, tmp_path):
         read_case(tmp_path / "case")
     for stage in range(4, 99):
         (tmp_path / "case" / f"stage {stage}" / "23.stl").unlink(missing_ok=True)
-    assert read_case(tmp_path / "case").course.settings.extract == {23: 3}
+    assert read_case(tmp_path / "case").problem.settings.extract == {23: 3}
 
 
 def test_unusable_cases_are_named_and_left_out(clinic):
@@ -142,7 +142,7 @@ def test_a_model_file_keeps_everything(tmp_path, case):
     model.save(tmp_path / "model")
     loaded = motion_model(tmp_path / "model")
     assert (loaded.denoiser.design, loaded.patterns) == (model.denoiser.design, model.patterns)
-    assert loaded.stages(timing(case.course)) == case.motion.stages
+    assert loaded.stages(timing(case.problem)) == case.motion.stages
     (tmp_path / "model").write_bytes(b"something else")
     with pytest.raises(BadInput, match="motion model"):
         motion_model(tmp_path / "model")

@@ -3,7 +3,7 @@ import pytest
 
 import cuspid
 from cuspid.analysis import suggest_attachments
-from cuspid.crowns.pontic import add_pontic
+from cuspid.crowns.fitting.pontic import add_pontic
 from cuspid.intake import load_case, write_stl
 from cuspid.outputs.attachments import accepting
 from cuspid.outputs.treatment import Treatment

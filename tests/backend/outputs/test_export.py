@@ -12,15 +12,15 @@ import cuspid
 from cuspid.intake import read_mesh, write_stl
 from cuspid.outputs.attachments import accepting
 from cuspid.outputs.exporting import export
-from cuspid.outputs.label import BAR_MM, RAISED_MM, LabelBar, case_code
-from cuspid.outputs.models import StageModels
-from cuspid.outputs.tables import Table
+from cuspid.outputs.printing.label import BAR_MM, RAISED_MM, LabelBar, case_code
+from cuspid.outputs.printing.models import StageModels
+from cuspid.outputs.report.tables import Table
 from cuspid.outputs.treatment import Treatment
 from cuspid_shared import fdi, rigid
 from cuspid_shared.delivery import DISCLAIMER
 from cuspid_shared.errors import BadInput, Cancelled, NoValidPlan
 from cuspid_shared.movements import movement
-from cuspid_shared.pontic import pontics_of
+from cuspid_shared.plan.pontic import pontics_of
 from tests.mean_mouth import UPPER_FRONT, mouth
 
 NAME = '=HYPERLINK("x") <script>Zoë</script>'
@@ -111,10 +111,10 @@ def test_open_crowns_get_their_walls_and_keep_their_surface():
     model = StageModels(jaw, gum, "A").stage(0)
     welded = trimesh.Trimesh(model.vertices, model.faces)
     assert welded.is_volume and welded.body_count == 1
-    for piece in jaw.pieces:
-        solid = piece.mesh.moved(plan.frames[piece.tooth])
-        own, true = scanned.teeth[piece.tooth], whole.teeth[piece.tooth]
-        high = rigid.move(rigid.inverse(plan.frames[piece.tooth]), true.vertices)[:, 2] > 0
+    for crown in jaw.crowns:
+        solid = crown.mesh.moved(plan.frames[crown.tooth])
+        own, true = scanned.teeth[crown.tooth], whole.teeth[crown.tooth]
+        high = rigid.move(rigid.inverse(plan.frames[crown.tooth]), true.vertices)[:, 2] > 0
         off_mm = np.sqrt(igl.point_mesh_squared_distance(true.vertices, solid.vertices, solid.faces.astype(int))[0])
         assert off_mm[high].max() < 0.2 and off_mm[np.intersect1d(own.faces, np.flatnonzero(high))].max() < 0.02
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import trimesh
 
+from cuspid.outputs.booleans import normals_of
 from cuspid.outputs.gum import grow_gum
-from cuspid.outputs.gum.necks import first_hits, neck_of
-from cuspid.outputs.pieces import BENCH_IN_JAW, Jaw, Piece
-from cuspid.outputs.solids import normals_of
+from cuspid.outputs.jaws import BENCH_IN_JAW, Jaw, PlacedCrown
+from cuspid.teeth.margin import first_hits, neck_of
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.movements import amounts_of, moved_frame
@@ -24,12 +24,12 @@ CROWDED = {
 
 
 def lower_jaw(teeth=LOWER, displaced=CROWDED, extracted=None):
-    pieces = []
+    crowns = []
     for tooth in teeth:
         start = moved_frame(tooth, place(tooth), amounts_of(displaced.get(tooth, {})))
         path = rigid.interpolate(start, place(tooth), np.linspace(0, 1, STAGES + 1))
-        pieces.append(Piece(tooth, crown(tooth), path, (np.arange(STAGES + 1) < 2) | (tooth != extracted)))
-    return Jaw("lower", pieces, BENCH_IN_JAW["lower"], None)
+        crowns.append(PlacedCrown(tooth, crown(tooth), path, (np.arange(STAGES + 1) < 2) | (tooth != extracted)))
+    return Jaw("lower", crowns, BENCH_IN_JAW["lower"], None)
 
 
 def surface(gum, stage):
@@ -52,13 +52,13 @@ def gum(jaw):
 
 def test_it_holds_every_neck_and_leaves_the_enamel_free_at_every_stage(jaw, gum):
     for stage in range(STAGES + 1):
-        standing = [piece for piece in jaw.pieces if piece.present[stage]]
+        standing = [crown for crown in jaw.crowns if crown.present[stage]]
         bases, enamel = [], []
-        for piece in standing:
-            vertices = piece.mesh.vertices
-            base = (normals_of(piece.mesh)[:, 2] < -0.9) & (vertices[:, 2] < -1.5)
-            bases.append(rigid.move(piece.matrices[stage], vertices[base]))
-            enamel.append(rigid.move(piece.matrices[stage], vertices[vertices[:, 2] > 1.5]))
+        for crown in standing:
+            vertices = crown.mesh.vertices
+            base = (normals_of(crown.mesh)[:, 2] < -0.9) & (vertices[:, 2] < -1.5)
+            bases.append(rigid.move(crown.matrices[stage], vertices[base]))
+            enamel.append(rigid.move(crown.matrices[stage], vertices[vertices[:, 2] > 1.5]))
         assert inside(surface(gum, stage), np.vstack(bases)).mean() > 0.98
         assert not inside(surface(gum, stage), np.vstack(enamel)).any()
 

@@ -13,7 +13,7 @@ import cuspid
 from cuspid.outputs.treatment import Treatment
 from cuspid.outputs.video import render
 from cuspid_shared import rigid
-from cuspid_shared.delivery.cast import mesh_at
+from cuspid_shared.delivery.animation import mesh_at
 from cuspid_shared.delivery.launch import NO_OPENGL, NOT_VALID
 from cuspid_shared.delivery.options import VideoOptions
 from cuspid_shared.delivery.views import VIEWS
@@ -32,28 +32,28 @@ def colours(file):
     return pink & middle[:, None], (blue > 140) & (red > blue + 8) & ~pink & middle[:, None], pink & ~middle[:, None]
 
 
-def centre_of(cast, name, view):
-    actor = next(actor for actor in cast["actors"] if actor["name"] == name)
-    return mesh_at(cast, actor, 0, VIEWS[view].camera(cast)).vertices.mean(axis=0)
+def centre_of(animation, name, view):
+    part = next(part for part in animation["parts"] if part["name"] == name)
+    return mesh_at(animation, part, 0, VIEWS[view].camera(animation)).vertices.mean(axis=0)
 
 
 def test_the_views_are_as_a_clinician_sees_them_however_the_case_lies(treatment):
-    cast = treatment.cast()
+    animation = treatment.animation()
     for view in ("front", "upper"):
-        assert centre_of(cast, "Tooth 13", view)[0] < centre_of(cast, "Tooth 23", view)[0]
-    assert centre_of(cast, "Tooth 11", "front")[1] > centre_of(cast, "Tooth 41", "front")[1]
-    assert centre_of(cast, "Tooth 23", "left")[2] > centre_of(cast, "Tooth 13", "left")[2]
-    assert centre_of(cast, "Tooth 13", "right")[2] > centre_of(cast, "Tooth 23", "right")[2]
-    assert centre_of(cast, "Tooth 11", "upper")[2] > centre_of(cast, "Gum upper", "upper")[2]
-    assert centre_of(cast, "Tooth 41", "lower")[2] > centre_of(cast, "Gum lower", "lower")[2]
+        assert centre_of(animation, "Tooth 13", view)[0] < centre_of(animation, "Tooth 23", view)[0]
+    assert centre_of(animation, "Tooth 11", "front")[1] > centre_of(animation, "Tooth 41", "front")[1]
+    assert centre_of(animation, "Tooth 23", "left")[2] > centre_of(animation, "Tooth 13", "left")[2]
+    assert centre_of(animation, "Tooth 13", "right")[2] > centre_of(animation, "Tooth 23", "right")[2]
+    assert centre_of(animation, "Tooth 11", "upper")[2] > centre_of(animation, "Gum upper", "upper")[2]
+    assert centre_of(animation, "Tooth 41", "lower")[2] > centre_of(animation, "Gum lower", "lower")[2]
 
 
 def test_jaws_that_are_not_in_their_bite_are_shown_apart():
     case = mouth([*UPPER_FRONT, 43, 42, 41, 31, 32, 33])
     away = rigid.from_vector(np.array([60, 0, 0, 0, 0, 2.0]))
     case = replace(case, teeth={t: mesh.moved(away) if t > 30 else mesh for t, mesh in case.teeth.items()})
-    cast = Treatment(case, cuspid.plan(case, method="optimize")).cast()
-    across, up, _ = centre_of(cast, "Tooth 11", "front") - centre_of(cast, "Tooth 41", "front")
+    animation = Treatment(case, cuspid.plan(case, method="optimize")).animation()
+    across, up, _ = centre_of(animation, "Tooth 11", "front") - centre_of(animation, "Tooth 41", "front")
     assert abs(across) < 3 and 10 < up < 16
 
 

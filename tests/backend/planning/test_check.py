@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cuspid
-from cuspid.planning.check import check_plan
+from cuspid.staging.check import check_plan
 from cuspid.teeth import prepare
 from cuspid_shared import rigid
 from cuspid_shared.plan import Plan

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import cuspid
-from cuspid.limits import steps_of
+from cuspid.staging.limits import steps_of
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput, NoValidPlan
 from cuspid_shared.movements import movement

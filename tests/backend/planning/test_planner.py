@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cuspid
-from cuspid.planning.bite import eased
-from cuspid.planning.check import check_plan
+from cuspid.staging.bite import eased
+from cuspid.staging.check import check_plan
 from cuspid.teeth import prepare
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput, Cancelled, NoValidPlan

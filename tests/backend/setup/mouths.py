@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
+from cuspid.anatomy.jaw import LOWER_JAW_DROP_MM
 from cuspid.setup import auto_setup
 from cuspid.teeth import prepare
-from cuspid.teeth.jaw import LOWER_JAW_DROP_MM
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.movements import MOVEMENTS, moved_frame

@@ -7,8 +7,8 @@ import pytest
 
 import cuspid
 from cuspid.analysis import analyse
-from cuspid.case import Case
 from cuspid.geometry.contact import overlap_mm
+from cuspid.intake.case import Case
 from cuspid.setup import auto_setup
 from cuspid.setup.arrange import Arranger
 from cuspid.teeth import prepare

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import trimesh
 
+from cuspid.anatomy.jaw import jaw_frame
 from cuspid.intake import load_case
 from cuspid.teeth import prepare
-from cuspid.teeth.jaw import jaw_frame
 from cuspid.teeth.tooth import forget
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput

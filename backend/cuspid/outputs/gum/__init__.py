@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import distance_transform_cdt, gaussian_filter
 
-from cuspid.teeth.anatomy import mean_crown
+from cuspid.anatomy.mean_crowns import mean_crown
+from cuspid.teeth.margin import Neck, neck_of
 from cuspid_shared import fdi, rigid
 from cuspid_shared.progress import Progress, silent
 
-from ..pieces import BENCH_IN_JAW, Jaw, Piece
+from ..jaws import BENCH_IN_JAW, Jaw, PlacedCrown
 from .field import Collars, trace
-from .necks import Neck, neck_of
 from .rays import EDGES, Rays, rays_around
 from .scanned import Relief
 
@@ -34,8 +34,8 @@ class Gum:
 
 def grow_gum(jaw: Jaw, progress: Progress = silent) -> Gum:
     """The gum of one jaw. Where it was scanned, it has the scan's shape."""
-    necks = [neck_of(piece.tooth, piece.mesh) for piece in jaw.pieces]
-    placed = rigid.inverse(jaw.upright) @ np.stack([piece.matrices for piece in jaw.pieces], axis=1)
+    necks = [neck_of(crown.tooth, crown.mesh) for crown in jaw.crowns]
+    placed = rigid.inverse(jaw.upright) @ np.stack([crown.matrices for crown in jaw.crowns], axis=1)
     margins = rigid.move(placed, np.stack([neck.points for neck in necks]))  # (stages + 1, teeth, sectors, 3)
     floor = margins[..., 2].min() - BASE_DEPTH_MM
     placed[..., 2, 3] -= floor
@@ -47,7 +47,7 @@ def grow_gum(jaw: Jaw, progress: Progress = silent) -> Gum:
     half_widths = np.array([np.ptp(neck.points[:, 1]) / 2 for neck in necks])
     axes = placed[..., :3, 2] / placed[..., 2:3, 2].clip(min=0.7)
     rays = rays_around(_spine(jaw, (feet - SPINE_DEPTH_MM * axes).mean(axis=0)))
-    fullness = np.column_stack([_fullness(piece) for piece in jaw.pieces])
+    fullness = np.column_stack([_fullness(crown) for crown in jaw.crowns])
 
     lengths, relief, stages = rays.reach.copy(), None, []
     for stage in range(len(placed)):
@@ -74,7 +74,7 @@ def _spine(jaw: Jaw, roots: np.ndarray) -> np.ndarray:
     usual_roots = usual[:, :3, 3] - (SPINE_DEPTH_MM + 3) * usual[:, :3, 2]
     mean_arch = np.polynomial.polynomial.polyfit([seat(tooth) for tooth in everyone], usual_roots, 5)
 
-    seats = np.array([seat(piece.tooth) for piece in jaw.pieces])
+    seats = np.array([seat(crown.tooth) for crown in jaw.crowns])
     along = np.linspace(seats.min() - 0.15, seats.max() + 0.15, 2000)
     offsets = roots - np.polynomial.polynomial.polyval(seats, mean_arch).T
     kernel = np.exp(-0.5 * ((np.append(seats, along)[:, None] - seats) / 3.0) ** 2)
@@ -82,11 +82,11 @@ def _spine(jaw: Jaw, roots: np.ndarray) -> np.ndarray:
     return np.polynomial.polynomial.polyval(along, mean_arch).T + offsets.mean(axis=0) + kernel[len(seats) :] @ weights
 
 
-def _fullness(piece: Piece) -> np.ndarray:
+def _fullness(crown: PlacedCrown) -> np.ndarray:
     """By stage, 1 while the tooth is there, falling to 0 as its socket heals. A pontic's seat rises to meet it."""
-    if not piece.present.any():
-        return np.zeros(len(piece.present))
-    return (1 - distance_transform_cdt(~piece.present) / HEALING_STAGES).clip(min=0)
+    if not crown.present.any():
+        return np.zeros(len(crown.present))
+    return (1 - distance_transform_cdt(~crown.present) / HEALING_STAGES).clip(min=0)
 
 
 def _ridge(rays: Rays, feet: np.ndarray, half_widths: np.ndarray, fullness: np.ndarray) -> np.ndarray:

@@ -4,11 +4,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, minimum_filter
 from scipy.spatial import KDTree
 
+from cuspid.teeth.margin import first_hits
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 
 from .field import SHORTEST_MM, Collars
-from .necks import first_hits
 from .rays import EDGES, Rays
 
 HIGHEST_MM = 3.5  # farther out is the cheek or the palate

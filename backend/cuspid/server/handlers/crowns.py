@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from cuspid.crowns import shaping
-from cuspid.crowns.fit import fit_crown
-from cuspid.crowns.pontic import add_pontic
-from cuspid.crowns.seating import Obstacle
+from cuspid.crowns.fitting.fit import fit_crown
+from cuspid.crowns.fitting.pontic import add_pontic
+from cuspid.crowns.fitting.seating import Obstacle
 from cuspid.crowns.shaping import Shape
 from cuspid.geometry.solid import Solid
 from cuspid.teeth import prepare

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from cuspid.anatomy.jaw import jaw_frame
 from cuspid.geometry.surface import weld
 from cuspid.intake import Recognized, read_meshes, recognize
-from cuspid.intake.formats import mesh_files
-from cuspid.intake.names import says_one_tooth
+from cuspid.intake.folders import mesh_files
+from cuspid.intake.meshes.names import says_one_tooth
 from cuspid.intake.options import LEFT_OUT
 from cuspid.teeth import prepare
-from cuspid.teeth.jaw import jaw_frame
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.progress import Progress
 

@@ -7,23 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
-from cuspid.case import Case
+from cuspid.intake.case import Case
 from cuspid.outputs.exporting import valid_treatment, written_files
 from cuspid.outputs.treatment import Treatment
-from cuspid_shared.delivery.cast import Cast
+from cuspid_shared.delivery.animation import Animation
 from cuspid_shared.fdi import Arch
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress
 
-__all__ = ["cast", "export"]
+__all__ = ["animation", "export"]
 
 
-def cast(progress: Progress, plan: Plan, teeth: dict[int, Mesh], gums: dict[Arch, Mesh]) -> Cast:
+def animation(progress: Progress, plan: Plan, teeth: dict[int, Mesh], gums: dict[Arch, Mesh]) -> Animation:
     """Blender is about to render it, so the GPU memory that the networks left cached is given back."""
     if torch := sys.modules.get("torch"):
         torch.cuda.empty_cache()
-    return Treatment(Case(teeth, gums=gums), plan, progress).cast(progress)
+    return Treatment(Case(teeth, gums=gums), plan, progress).animation(progress)
 
 
 def export(

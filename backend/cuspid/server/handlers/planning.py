@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cuspid.case import Case
 from cuspid.geometry.contact import contacts as find_contacts
 from cuspid.geometry.contact import near_pairs
+from cuspid.intake.case import Case
 from cuspid.planning import alternatives
-from cuspid.planning.target import jaw_relation
-from cuspid.proposal import proposer
+from cuspid.planning.proposers import proposer
 from cuspid.setup import auto_setup
+from cuspid.staging.target import jaw_relation
 from cuspid.teeth import prepare
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
@@ -20,7 +20,7 @@ from cuspid_shared.progress import Progress
 from cuspid_shared.settings import METHODS, Settings
 from cuspid_shared.wire.messages import Upload
 
-from ..trial import trial_plan
+from ..self_test import self_test_plan
 from ..uploads import model_path
 
 __all__ = ["contacts", "plan", "setup"]
@@ -35,7 +35,7 @@ for method in METHODS:
 
 
 def warm_up() -> None:
-    trial_plan()
+    self_test_plan()
 
 
 def plan(

@@ -1,0 +1,1 @@
+"""What teeth are usually like: the mean crowns, the mean arch, and the one fitter of a crown to a surface."""

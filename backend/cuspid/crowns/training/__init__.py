@@ -1,0 +1,1 @@
+"""Training the crown generator on a folder of real crowns."""

@@ -1,0 +1,1 @@
+"""The two papers' measures, baselines and comparisons. No plan needs this package."""

@@ -1,0 +1,1 @@
+"""Judging a crown model on real crowns."""

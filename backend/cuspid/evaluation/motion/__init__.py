@@ -1,0 +1,1 @@
+"""Judging a motion model on staged cases."""

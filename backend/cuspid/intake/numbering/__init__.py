@@ -1,0 +1,1 @@
+"""Which tooth each mesh is, from its name and its geometry together."""

@@ -1,0 +1,203 @@
+"""Numbering teeth from their geometry alone.
+
+The teeth of an arch are put in order, and each is compared with every mean crown. The cheapest rising sequence of
+numbers then follows by dynamic programming, in which the distance between neighbours tells whether one is missing.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+
+from cuspid.anatomy.mean_crowns import mean_crown, template_of
+from cuspid_shared import fdi
+from cuspid_shared.fdi import Arch
+
+from .arches import Curve, Layout, layouts
+from .placement import slot, twists
+from .shape_scores import DOUBT, TOOTHLIKE_MM, ShapeScores, compare, surprise
+
+CROWN_MM = 6.0
+WELL_FITTED_MM = 0.16
+NO_TOOTH_COST = 38.0
+PINNED_COST = -100.0
+MOST_SKIPPED = 3  # meshes in a row that are no teeth, or belong to the other jaw
+THIRD_MOLAR_COST, ABSENT_END_COST, MILK_COST = 1.0, 1.0, 6.0
+OPEN_GAP_COST, CLOSED_PREMOLAR_GAP_COST, CLOSED_GAP_COST = 2.5, 3.5, 6.0
+CONTACT_SPREAD_MM, GAP_SPREAD_MM = 1.1, 1.8
+
+
+@dataclass
+class Numbering:
+    cost: float
+    numbers: dict[str, int] = field(default_factory=dict)  # without the meshes that found no place
+    distances_mm: dict[str, float] = field(default_factory=dict)  # from the mean crown of that number
+    unsure: list[int] = field(default_factory=list)  # teeth for which another number is nearly as good
+    jaw_margin: float = np.inf  # how much worse it would be with upper and lower exchanged
+
+
+def number_by_geometry(samples: Mapping[str, np.ndarray], pins: Mapping[str, int], jaw: Arch | None) -> Numbering:
+    """Needs `arches.FEWEST_TEETH` meshes, in millimetres. `pins` are numbers that are known already."""
+    results = []
+    for layout in layouts(list(samples.values())):
+        results.append(result := _numbered(samples, layout, pins, jaw))
+        distances = list(result.distances_mm.values())
+        if len(distances) == len(samples) and np.quantile(distances, 0.85) < TOOTHLIKE_MM:
+            break
+    return min(results, key=lambda result: result.cost)
+
+
+def _numbered(
+    samples: Mapping[str, np.ndarray], layout: Layout, pins: Mapping[str, int], jaw: Arch | None
+) -> Numbering:
+    names = list(samples)
+    rows = [
+        {arch: _Row.of({names[i]: samples[names[i]] for i in members}, curve, arch, pins) for arch in fdi.ARCHES}
+        for members, curve in layout
+    ]
+    choices = [_shared_out([row[arch] for row, arch in zip(rows, fdi.ARCHES[::way], strict=False)]) for way in (1, -1)]
+    in_both = sum(len(members) for members, _ in layout) - len(names)  # each is rightly passed over in one arch
+    costs = [sum(row.cheapest()[0] for row in choice) - NO_TOOTH_COST * in_both for choice in choices]
+    told = fdi.ARCHES.index(jaw) if jaw and len(rows) == 1 else None
+    choice = int(np.argmin(costs)) if told is None else told
+    result = Numbering(costs[choice], jaw_margin=abs(costs[0] - costs[1]) if told is None else np.inf)
+    for row in choices[choice]:
+        least, chosen = row.cheapest()
+        for index in set(range(len(row.names))) - set(chosen):  # they are the other arch's
+            row = row.banning(index, slice(None))
+        for index, state in chosen.items():
+            result.numbers[row.names[index]] = row.teeth[state]
+            result.distances_mm[row.names[index]] = float(row.distances_mm[index, state])
+            if row.banning(index, state).cheapest()[0] < least + DOUBT:
+                result.unsure.append(row.teeth[state])
+    return result
+
+
+def _shared_out(rows: list["_Row"]) -> list["_Row"]:
+    """A mesh that both arches would take goes to the one that would miss it more."""
+    while len(rows) == 2:
+        solved = [row.cheapest() for row in rows]
+        first, second = ({row.names[index] for index in chosen} for row, (_, chosen) in zip(rows, solved, strict=True))
+        offers = [[row.banning(row.names.index(name), slice(None)) for row in rows] for name in sorted(first & second)]
+        if not offers:
+            break
+        losses = np.array([[row.cheapest()[0] for row in offer] for offer in offers]) - [least for least, _ in solved]
+        clearest = int(abs(losses[:, 0] - losses[:, 1]).argmax())
+        loser = int(losses[clearest].argmin())
+        rows[loser] = offers[clearest][loser]
+    return rows
+
+
+@dataclass(frozen=True)
+class _Row:
+    """The N meshes of one arch, from the patient's right to their left, and the S numbers that they can have."""
+
+    names: list[str]
+    teeth: list[int]
+    costs: np.ndarray  # (N, S)
+    distances_mm: np.ndarray  # (N, S)
+    steps: dict[tuple[int, int], np.ndarray]  # for two meshes in a row, the cost (S, S) of each two numbers
+
+    @classmethod
+    def of(cls, samples: Mapping[str, np.ndarray], curve: Curve, arch: Arch, pins: Mapping[str, int]) -> "_Row":
+        crowns = {name: _crown_centre(points, curve.biteward) for name, points in samples.items()}
+        # Seen from the bite, the upper arch runs clockwise from right to left, and the lower anticlockwise.
+        names = sorted(samples, key=lambda name: curve.polar(crowns[name])[0], reverse=arch == "upper")
+        centres = np.array([crowns[name] for name in names])
+        teeth = fdi.along_arch(fdi.PERMANENT + fdi.MILK, arch)
+        scores = _against_all([samples[name] for name in names], curve.tooth_axes(centres), teeth)
+        costs = scores.cost + [THIRD_MOLAR_COST * (fdi.position(tooth) == 8) for tooth in teeth]
+        costs += curve.straying(np.array([samples[name].mean(0) for name in names]))[:, None]
+        size = float(np.exp(np.median(scores.log_size[np.arange(len(names)), costs.argmin(1)])))
+        for index, name in enumerate(names):
+            if name in pins:
+                costs[index] = np.where(np.equal(teeth, pins[name]), PINNED_COST, np.inf)
+        flat = centres @ curve.axes[:, :2]
+        steps = {
+            (before, index): _step_costs(arch, float(np.linalg.norm(flat[index] - flat[before])) / size)
+            for index in range(len(names))
+            for before in range(max(index - 1 - MOST_SKIPPED, 0), index)
+        }
+        return cls(names, teeth, costs, scores.distance_mm, steps)
+
+    def banning(self, index: int, states: int | slice) -> "_Row":
+        costs = self.costs.copy()
+        costs[index, states] = np.inf
+        return replace(self, costs=costs)
+
+    def cheapest(self) -> tuple[float, dict[int, int]]:
+        """The least total, and the state of each mesh that is not passed over."""
+        costs, slots = self.costs, np.array([slot(tooth) for tooth in self.teeth])
+        milk = MILK_COST * np.array([fdi.is_milk(tooth) for tooth in self.teeth])
+        order = np.arange(len(costs))[:, None]
+        total = costs + NO_TOOTH_COST * order + ABSENT_END_COST * (slots - 1).clip(0, 3) + milk
+        came_from = np.full((*costs.shape, 2), -1)
+        for (before, index), step in self.steps.items():
+            ways = total[before, :, None] + step + costs[index] + NO_TOOTH_COST * (index - before - 1)
+            better = ways.min(0) < total[index]
+            total[index, better] = ways.min(0)[better]
+            came_from[index, better, 0], came_from[index, better, 1] = before, ways.argmin(0)[better]
+        total += NO_TOOTH_COST * order[::-1] + ABSENT_END_COST * (14 - slots).clip(0, 3)
+        if not np.isfinite(total).any():
+            return NO_TOOTH_COST * len(costs), {}
+        chosen = {}
+        index, state = divmod(int(total.argmin()), len(slots))
+        while index >= 0:
+            chosen[index] = state
+            index, state = came_from[index, state].tolist()
+        return float(total.min()), chosen
+
+
+def _crown_centre(points: np.ndarray, biteward: np.ndarray) -> np.ndarray:
+    height = points @ biteward
+    return points[height > height.max() - CROWN_MM].mean(0)
+
+
+def _against_all(samples: list[np.ndarray], axes: np.ndarray, teeth: list[int]) -> ShapeScores:
+    """The scores (N, S) of each mesh to each tooth."""
+    fitted = [tooth for tooth in teeth if tooth in fdi.PERMANENT and fdi.position(tooth) < 8]
+    # Third molars and milk teeth borrow a permanent tooth's shape, so they borrow its fit.
+    lender = [next(i for i, other in enumerate(fitted) if _same_shape(tooth, other)) for tooth in teeth]
+    sizes = np.log([template_of(tooth)[1][2] for tooth in teeth])
+    rows = []
+    for points, own_axes in zip(samples, axes, strict=True):
+        found = _best_of(points, fitted, own_axes[None])
+        if found.distance_mm.min() > WELL_FITTED_MM:  # it may be badly rotated
+            found = _best_of(points, fitted, own_axes @ twists(np.array([0, -40, 40, -80, 80])))
+        rows.append((found.distance_mm[lender], found.log_size[lender] - sizes, found.lean[lender]))
+    return ShapeScores(*np.array(rows).swapaxes(0, 1))
+
+
+def _same_shape(tooth: int, other: int) -> bool:
+    return template_of(tooth)[0] is template_of(other)[0] and fdi.is_left(tooth) == fdi.is_left(other)
+
+
+def _best_of(points: np.ndarray, teeth: list[int], starts: np.ndarray) -> ShapeScores:
+    found = compare([points] * (len(teeth) * len(starts)), teeth * len(starts), np.repeat(starts, len(teeth), axis=0))
+    return found[found.cost.reshape(len(starts), -1).argmin(0) * len(teeth) + np.arange(len(teeth))]
+
+
+def _step_costs(arch: Arch, distance_mm: float) -> np.ndarray:
+    """The cost (S, S) of two numbers for neighbouring meshes that are this far apart."""
+    touching, with_gap, open_cost, closed_cost = _step_tables(arch)
+    closing = (touching - distance_mm).clip(min=0) + (distance_mm - with_gap).clip(min=0)
+    closed = closed_cost + surprise(closing / CONTACT_SPREAD_MM)
+    spread = np.where(with_gap == touching, CONTACT_SPREAD_MM, GAP_SPREAD_MM)
+    return np.minimum(closed, open_cost + surprise((distance_mm - with_gap) / spread))
+
+
+@cache
+def _step_tables(arch: Arch) -> tuple[np.ndarray, ...]:
+    """For each two teeth: their distance when touching, and with the places between them open; the cost of each."""
+    teeth = fdi.along_arch(fdi.PERMANENT + fdi.MILK, arch)
+    slots, milk = np.array([slot(tooth) for tooth in teeth]), np.array([fdi.is_milk(tooth) for tooth in teeth])
+    widths = np.array([0.97 * np.ptp(mean_crown(tooth).points[:, 0]) for tooth in teeth])
+    places = np.array([mean_crown(tooth).place[:3, 3] for tooth in teeth])
+    missing = slots - slots[:, None] - 1
+    touching = (widths + widths[:, None]) / 2
+    with_gap = np.where(missing > 0, np.linalg.norm(places - places[:, None], axis=-1), touching)
+    closing = np.where(np.isin(np.arange(16), (3, 4, 11, 12)), CLOSED_PREMOLAR_GAP_COST, CLOSED_GAP_COST)
+    closed = (np.cumsum(closing) - closing)[slots] - np.cumsum(closing)[slots, None]
+    either = np.where(missing < 0, np.inf, MILK_COST * (milk & ~milk[:, None]))
+    return touching, with_gap, either + OPEN_GAP_COST * np.sqrt(missing.clip(min=0)), either + closed

@@ -1,0 +1,1 @@
+"""The denoiser, what it reads, its file, and sampling from it."""

@@ -1,0 +1,1 @@
+"""Bending a motion until it keeps the limits and no teeth collide."""

@@ -1,0 +1,1 @@
+"""The motion paper's tooth encoders: a frame and a shape code from the points of each tooth."""

@@ -1,0 +1,84 @@
+"""Where the gum meets a tooth: a scalloped line just above the crown's rim."""
+
+from dataclasses import dataclass
+
+import igl
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+
+from cuspid.anatomy.mean_crowns import mean_crown, template_of
+from cuspid_shared import fdi
+from cuspid_shared.mesh import Mesh
+
+SECTORS = 48
+ANGLES = np.arange(SECTORS) * 2 * np.pi / SECTORS
+AROUND = np.stack([np.cos(ANGLES), np.sin(ANGLES)], axis=1)
+STEP_MM = 0.2
+COVER_MM = 0.3  # of the rim, so that no gap shows under it
+ROOT_MM = 3.5  # a mesh that reaches this far past the mean crown has a root
+FAR_MM = 15.0
+
+
+@dataclass(frozen=True, eq=False)
+class Neck:
+    """The gum's margin in the tooth's frame: a `height` and a `radius` (SECTORS,) at each of ANGLES about z."""
+
+    height: np.ndarray
+    radius: np.ndarray
+    root_mm: float  # how far the mesh goes on under the margin
+
+    @property
+    def points(self) -> np.ndarray:
+        return np.column_stack([AROUND * self.radius[:, None], self.height])
+
+
+def deepest_crown_mm(tooth: int) -> float:
+    """The z, in the tooth's frame, under which there can only be root."""
+    return float(mean_crown(tooth).points[:, 2].min()) - ROOT_MM
+
+
+def neck_of(tooth: int, mesh: Mesh) -> Neck:
+    """`mesh` is closed and lies in the tooth's frame."""
+    bottom, top = mesh.vertices[:, 2].min(), mesh.vertices[:, 2].max()
+    levels = np.arange(deepest_crown_mm(tooth) - STEP_MM, top, STEP_MM)
+    radii = _radii(mesh, levels)
+    if bottom < deepest_crown_mm(tooth):  # a root has no rim, so the mean crown's stands in
+        rim = _rim(_radii(Mesh(mean_crown(tooth).points, template_of(tooth)[0].faces), levels), levels) - 2 * COVER_MM
+    else:
+        rim = _rim(radii, levels)
+
+    # Between the lowest points on the cheek and tongue sides, the margin climbs to a papilla.
+    cheek, tongue = (np.median(rim[side * AROUND[:, 1] > 0.96]) for side in (1, -1))
+    zenith = (cheek + tongue) / 2 + (cheek - tongue) / 2 * AROUND[:, 1]
+    papilla = (top - (cheek + tongue) / 2) * (0.42 if fdi.is_front(tooth) else 0.3)
+    least = zenith + papilla * (1 - np.abs(AROUND[:, 1]))
+    most = zenith + papilla * AROUND[:, 0] ** 2 + 0.5
+    height = _smooth(maximum_filter1d(rim, 3, mode="wrap").clip(least, most)) + COVER_MM
+    radius = [np.interp(level + STEP_MM, levels, sector) for level, sector in zip(height, radii, strict=True)]
+    return Neck(height, _smooth(np.maximum(radius, 0.6 * radii.max(axis=1))), float(height.min() - bottom))
+
+
+def _rim(radii: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Going up, the base widens fast and the wall hardly at all: the rim is where the one gives way to the other."""
+    widening = np.diff(radii, axis=1, append=0) / STEP_MM
+    wall = (widening < 0.9) & (radii > 0.6 * radii.max(axis=1, keepdims=True))
+    return levels[wall.argmax(axis=1)]
+
+
+def _radii(mesh: Mesh, levels: np.ndarray) -> np.ndarray:
+    """How far the surface lies from the long axis (SECTORS, levels); 0 where the tooth has ended."""
+    inward = np.repeat(np.pad(-AROUND, ((0, 0), (0, 1))), len(levels), axis=0)
+    starts = -FAR_MM * inward + np.tile(levels, SECTORS)[:, None] * (0, 0, 1)
+    return (FAR_MM - first_hits(mesh, starts, inward)).clip(min=0).reshape(SECTORS, -1)
+
+
+def first_hits(mesh: Mesh, starts: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """How far each ray (N, 3) goes before it meets the mesh; infinite where it never does."""
+    vertices, faces, tree = mesh.vertices.astype(float), mesh.faces.astype(np.int64), igl.AABB()
+    tree.init(vertices, faces)
+    face, distance, _ = tree.intersect_ray_first(vertices, faces, starts, directions)
+    return np.where(face < 0, np.inf, distance)
+
+
+def _smooth(ring: np.ndarray) -> np.ndarray:
+    return gaussian_filter1d(ring, 1.5, mode="wrap")

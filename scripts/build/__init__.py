@@ -1,0 +1,1 @@
+"""Rebuilding the mean crowns and the manual's pictures."""
