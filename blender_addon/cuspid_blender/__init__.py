@@ -10,7 +10,7 @@ from types import ModuleType
 _PARTS = (
     "backend",
     "job",
-    "ui.properties",
+    "scene.properties",
     "ui.preferences",
     "operators.case",
     "operators.planning",

@@ -1,6 +1,5 @@
 """Operators that take time: blocking when a script calls them, and in the background when a user does."""
 
-import re
 import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext
@@ -8,7 +7,7 @@ from typing import ClassVar
 
 import bpy
 
-from cuspid_shared.errors import BadInput, Cancelled, CuspidError
+from cuspid_shared.errors import BadInput, Cancelled, CuspidError, Option
 from cuspid_shared.wire.client import Steps
 
 from . import backend
@@ -26,6 +25,7 @@ class Action(bpy.types.Operator):
     """An operator that is one undo step, says why it is disabled, and shows a failure as a message."""
 
     bl_options = {"UNDO"}
+    teeth_at_fault: ClassVar[list[int]] = []  # of the last failure, marked in the viewport until the next attempt
 
     @classmethod
     def obstacle(cls, context: bpy.types.Context) -> str | None:
@@ -58,7 +58,9 @@ class Action(bpy.types.Operator):
         return {"FINISHED"}
 
     def fail(self, error: CuspidError) -> set[str]:
-        self.report({"WARNING" if isinstance(error, Cancelled) else "ERROR"}, in_blenders_terms(str(error)))
+        self.report({"WARNING" if isinstance(error, Cancelled) else "ERROR"}, error.worded(as_field))
+        Action.teeth_at_fault = error.teeth
+        redraw(viewport=True)
         return {"CANCELLED"}
 
 
@@ -183,11 +185,15 @@ def _require_free(scene: bpy.types.Scene) -> None:
     if Job.running:
         raise BadInput(f"{Job.running.bl_label} is still running. Wait for it, or press Esc.")
     records.require_known_format(scene)
+    Action.teeth_at_fault = []
 
 
-def in_blenders_terms(message: str) -> str:
-    """The engine's remedies name options as the command line has them."""
-    return re.sub(r"--([a-z]+)\b", lambda option: f"the option {option[1].capitalize()}", message)
+def as_field(option: Option) -> str:
+    """The option as the panels and the file browser have it."""
+    if option.name == "numbers":
+        return "the option Number as " + "; ".join(f"'{name}={tooth}'" for name, tooth in option.value.items())
+    label = f"the option {option.name.capitalize()}"
+    return label if option.value is None else f"{label} set to {str(option.value).capitalize()}"
 
 
 def between_turns() -> None:
@@ -195,13 +201,13 @@ def between_turns() -> None:
     time.sleep(0.001)
 
 
-def redraw() -> None:
+def redraw(viewport: bool = False) -> None:
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             if area.type == "PREFERENCES":
                 area.tag_redraw()
             for region in area.regions if area.type == "VIEW_3D" else ():
-                if region.type == "UI":
+                if region.type == "UI" or (viewport and region.type == "WINDOW"):
                     region.tag_redraw()
 
 
@@ -210,6 +216,7 @@ def _before_scene_is_replaced(*arguments: object) -> None:
     """Undoing and loading free the objects that a job holds, so it must end while they are still there."""
     if Job.running and Job.running.changes_scene:
         Job.stop(Cancelled("The job was stopped, because the scene was undone or replaced. Run it again."))
+    Action.teeth_at_fault = []
     for callback in when_scene_is_replaced:
         callback()
 

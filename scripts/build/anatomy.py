@@ -1,4 +1,7 @@
-"""Derive the shipped mean crowns and their frames from the shape model: python -m scripts.build.anatomy SHAPE_MODEL.npz"""
+"""Derive the shipped mean crowns and their frames from the shape model.
+
+python -m scripts.build.anatomy SHAPE_MODEL.npz
+"""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Draw the pictures in docs/crowns.md."""
+"""Draw the pictures in the manual's pages on crowns."""
 
 from pathlib import Path
 

@@ -16,12 +16,12 @@ from rich.console import Console
 from rich.table import Table
 
 import cuspid
+from cuspid.analysis.jaw_relation import jaw_relation
 from cuspid.analysis.row import Row
 from cuspid.anatomy.jaw import jaw_frame
 from cuspid.geometry.contact import near_pairs, overlaps_mm
 from cuspid.intake.case import Case
 from cuspid.setup import auto_setup
-from cuspid.staging.target import jaw_relation
 from cuspid.teeth import Tooth, prepare
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import NoValidPlan

@@ -1,7 +1,8 @@
 """Measure Blender's share of a plan, the longest that the window would stall, and the backend's start.
 
-    python -m scripts.measure.blender_speed [CASE...]     folders that each hold initial/ and target/; by default a simulated case,
-                                       as it is and with 16 times the triangles
+    python -m scripts.measure.blender_speed [CASE...]
+
+Each CASE holds initial/ and target/. The default is a simulated case, as it is and with 16 times the triangles.
 
 A job works in turns, between which a window redraws. Blender's share is the time of all turns, and a stall is one turn.
 Times are the CPU time of Blender's thread, so a backend that takes the other cores does not count. Needs bpy.

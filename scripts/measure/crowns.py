@@ -1,4 +1,4 @@
-"""Measure the figures in docs/crowns.md.
+"""Measure the figures of the crown model's card and of docs/methods/crowns.md.
 
 REFERENCE holds data/ (dentitions, scan, cases, shape_model.npz) and tools/make_case.py.
 """
@@ -19,14 +19,15 @@ from cuspid.crowns import crown_model
 from cuspid.crowns.files import read_crown
 from cuspid.crowns.fitting.fit import CLEARANCE_MM, CONTACT_MM, Site, fit_crown, site_of
 from cuspid.crowns.fitting.seating import Body, seat
-from cuspid.crowns.model.encode import fitted, spectrum_of, surface_of, surface_to_fit
+from cuspid.crowns.model.encode import fit_to_mesh, surface_to_fit
 from cuspid.crowns.model.library import library
 from cuspid.crowns.model.network import LATENTS
-from cuspid.crowns.model.pairing import distances_mm
 from cuspid.crowns.reconstruct import low_passed, reconstruct
 from cuspid.crowns.shaping import mesh_of, shape_of
+from cuspid.crowns.training.synchronize import spectrum_of, surface_of
 from cuspid.evaluation.crowns.measures import table
 from cuspid.geometry.compiled import on_all_cores
+from cuspid.geometry.queries import distances_mm
 from cuspid.geometry.self_intersection import intersects_itself
 from cuspid.geometry.surface import rim, weld
 from cuspid.intake import load_case, write_stl
@@ -49,7 +50,7 @@ def reconstruction(reference: Path) -> None:
     for name, crowns in sets.items():
         for tooth, mesh in crowns:
             mesh, coarse = weld(mesh).moved(rigid.from_vector(random.normal(0, 9, 6))), crown_model(tooth, coarse=True)
-            crown, fit = reconstruct(mesh, tooth)[0], fitted(mesh, coarse)
+            crown, fit = reconstruct(mesh, tooth)[0], fit_to_mesh(mesh, coarse)
             synchronized = surface_of(spectrum_of(surface_to_fit(mesh), fit, coarse), fit, coarse)
             surfaces = crown.mesh.moved(crown.pose), synchronized
             errors[name].append([distances_mm(mesh.vertices, surface).mean() for surface in surfaces])
@@ -91,7 +92,7 @@ def _taken_out(teeth: dict[int, Tooth], tooth: int, poses: dict[int, np.ndarray]
     crown, site = fit_crown(others, tooth, poses), site_of(others, tooth, poses)
     truth, twin = teeth[tooth], teeth[fdi.mirrored(tooth)]
     true_pose, twin_pose = (
-        fitted(own.mesh, crown_model(own.fdi, coarse=True), own.frame).pose for own in (truth, twin)
+        fit_to_mesh(own.mesh, crown_model(own.fdi, coarse=True), own.frame).pose for own in (truth, twin)
     )
     mirrored = Mesh(twin.capped.vertices, twin.capped.faces[:, ::-1]).moved(MIRROR @ rigid.inverse(twin_pose))
     made = (

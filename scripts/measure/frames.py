@@ -1,8 +1,8 @@
-"""How good the tooth frames and the shape codes are.
+"""How good the tooth frames and the shape codes are: python -m scripts.measure.frames [--roots] [FOLDER...]
 
-python -m scripts.measure.frames                on generated dentitions that the encoders never saw, turned at random
-python -m scripts.measure.frames A B [A B ...]  how far the frames of the teeth in each folder B are from those of A, where B is
-                                 the same case moved whole, or in place and cut open
+Without folders: on generated dentitions that no training saw, turned at random.
+With pairs of folders: how far the second's frames are from the first's. It is the same case moved whole, or cut open.
+With --roots: how far each folder's frames turn when its closed crowns are given made-up roots.
 """
 
 import sys
@@ -11,23 +11,26 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
-from cuspid.geometry.sampling import surface_samples
+from cuspid.geometry.sampling import pooled
 from cuspid.geometry.surface import open_surface
 from cuspid.intake import load_case
+from cuspid.learning.blocks import chamfer_loss
 from cuspid.learning.model_files import ModelFile
 from cuspid.learning.weights import load_weights
 from cuspid.simulation.cases import simulate
-from cuspid.simulation.damage import DAMAGES
+from cuspid.simulation.damage import DAMAGES, rooted, rooted_at_rim
+from cuspid.simulation.encoder_data import generated_clouds
 from cuspid.teeth import prepare
 from cuspid.teeth.encoders import inference
 from cuspid.teeth.encoders.inputs import farthest_points
-from cuspid.teeth.encoders.networks import ShapeDecoder, chamfer_loss
-from cuspid.teeth.encoders.training import generated_clouds
-from cuspid.teeth.frames import first_guesses
+from cuspid.teeth.encoders.networks import ShapeDecoder
+from cuspid.teeth.frames import encoder_in, first_guesses
+from cuspid.workspace import DEFAULT_WORKSPACE
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 
 HELD_OUT = range(1000, 1006)
+FRAME_ENCODER, SHAPE_ENCODER = inference.shipped_encoders(torch.device("cpu"))
 WAYS = ("encoder, each tooth alone", "encoder, from the arch", "the planner's frames")
 
 
@@ -35,9 +38,9 @@ def axes_found(meshes: dict[int, Mesh]) -> np.ndarray:
     """Rotations (WAYS, T, 3, 3)."""
     surfaces = {tooth: open_surface(mesh)[0] for tooth, mesh in meshes.items()}
     clouds = np.array([farthest_points(surface) for surface in surfaces.values()])
-    guesses = first_guesses({tooth: surface_samples(surface) for tooth, surface in surfaces.items()})
+    guesses = first_guesses({tooth: pooled(it) for tooth, it in surfaces.items()}, encoder_in(DEFAULT_WORKSPACE))
     starts, teeth = (None, np.array([guesses[tooth] for tooth in meshes])), prepare(meshes)
-    frames = [inference.encode_frames(list(meshes), clouds, start) for start in starts]
+    frames = [inference.encode_frames(list(meshes), clouds, FRAME_ENCODER, start) for start in starts]
     return np.array([*frames, [teeth[tooth].frame for tooth in meshes]])[..., :3, :3]
 
 
@@ -66,7 +69,7 @@ def on_generated() -> None:
 
     clouds, decoder = generated_clouds(10, seed=HELD_OUT[0]), ShapeDecoder()
     load_weights(decoder, ModelFile.load(inference.FILE, inference.KIND).under("decoder/"))
-    codes = inference.encode_shapes([11] * len(clouds.kinds), clouds.damaged, inference.shipped()[1])
+    codes = inference.encode_shapes([11] * len(clouds.kinds), clouds.damaged, SHAPE_ENCODER)
     squared = chamfer_loss(decoder(torch.tensor(codes)), torch.tensor(clouds.whole)).item()
     print(f"\nShape codes of damaged crowns give the whole crowns' points within {np.sqrt(squared / 2):.2f} mm (rms).")
 
@@ -79,7 +82,23 @@ def on_pairs(folders: list[str]) -> None:
         print_row(second, angles_deg(turn @ axes_found(one), axes_found(other)))
 
 
+def with_roots(folders: list[str]) -> None:
+    random = np.random.default_rng(0)
+    print("| degrees: mean / worst | drawn out of the base | joined to the rim |\n|---|---|---|")
+    for folder in folders:
+        teeth, cells = prepare(load_case(folder).teeth), []
+        axes = np.array([tooth.frame[:3, :3] for tooth in teeth.values()])
+        for add_root in (rooted, rooted_at_rim):
+            grown = prepare({number: add_root(it.crown, random).moved(it.frame) for number, it in teeth.items()})
+            angles = angles_deg(axes, np.array([tooth.frame[:3, :3] for tooth in grown.values()]))
+            cells.append(f"{angles.mean():.2f} / {angles.max():.2f}")
+        print(f"| {folder} | {' | '.join(cells)} |")
+
+
 if __name__ == "__main__":
+    if sys.argv[1:2] == ["--roots"]:
+        with_roots(sys.argv[2:])
+        sys.exit()
     print(f"| degrees: mean / median / 95% | {' | '.join(WAYS)} |\n|---|---|---|---|")
     if sys.argv[1:]:
         on_pairs(sys.argv[1:])

@@ -13,7 +13,6 @@ import numpy as np
 import torch
 
 from cuspid.crowns.sampler import CrownSampler
-from cuspid.learning.device import best_device
 from cuspid.motion.model.batch import joined
 from cuspid.motion.model.conditions import conditions
 from cuspid.motion.model.motion_model import motion_model
@@ -44,7 +43,7 @@ def plans_apart_mm(case: Path, device: str) -> float:
 
 def main(device: str = "cuda") -> None:
     os.environ["CUSPID_DEVICE"] = device
-    print(torch.cuda.get_device_name(best_device()) if best_device().type == "cuda" else device, torch.__version__)
+    print(torch.cuda.get_device_name(device) if device.startswith("cuda") else device, torch.__version__)
     with tempfile.TemporaryDirectory() as scratch:
         cases, crowns = Path(scratch, "cases"), Path(scratch, "crowns")
         command(device, "motion", "simulate", cases, "--cases", 3, "--seed", 800_000, "--finding", "crowding")
@@ -61,7 +60,7 @@ def main(device: str = "cuda") -> None:
 
     model = motion_model()
     batch = joined([conditions(timing(simulate(800_000).problem()), model.shapes, model.steps)] * MOTIONS).to(
-        best_device()
+        model.device
     )
     noise = torch.randn_like(batch.guide)
     # Reading one number makes the clock wait for the device.

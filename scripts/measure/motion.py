@@ -1,8 +1,10 @@
-"""The figures of docs/motion.md that rest on simulated cases.
+"""The figures of the motion model's card that rest on simulated cases.
 
-python -m scripts.measure.motion test             the shipped model on the frozen test set
-python -m scripts.measure.motion ablation         short trainings of the baselines and of each component, judged on that set
-python -m scripts.measure.motion rule RULE OUT    writes OUT/training and OUT/unseen, staged by a rule that the simulator lacks
+python -m scripts.measure.motion PART
+
+test             the shipped model on the frozen test set
+ablation         short trainings of the baselines and of each component, judged on that set
+rule RULE OUT    writes OUT/training and OUT/unseen, staged by a rule that the simulator lacks
 """
 
 import sys
@@ -97,7 +99,7 @@ def ablation() -> None:
         print_row(name, network.sample)
     for name, (design, weights) in ABLATIONS.items():
         torch.manual_seed(0)
-        model = MotionModel.untrained(design)
+        model = MotionModel.untrained(design, torch.device("cpu"))
         train_model(model, lessons, BUDGET, weights, RUNS / "ablation" / name, mirror=True)
         print_row(name, model.denoiser.sample)
 

@@ -1,7 +1,9 @@
 """Measure the stage models, the export and the video, on folders that each hold `initial/` and `target/`.
 
-python -m scripts.measure.outputs models CASE...    every model of every case; a file or a plain folder is set up automatically
-python -m scripts.measure.outputs speed CASE        the commands on a 30-stage plan, as ratios to the yardstick Y
+python -m scripts.measure.outputs PART
+
+models CASE...    every model of every case; a file or a plain folder is set up automatically
+speed CASE        the commands on a 30-stage plan, as ratios to the yardstick Y
 """
 
 import json
@@ -21,7 +23,6 @@ import cuspid
 from cuspid.intake.case import Case
 from cuspid.outputs.exporting import export
 from cuspid.outputs.treatment import Treatment
-from cuspid.teeth.margin import neck_of
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 
@@ -69,9 +70,9 @@ def models(cases: list[Path]) -> None:
             for jaw, gum in zip(treatment.jaws, treatment.gums(), strict=True):
                 enamel = []
                 for crown in jaw.crowns:
-                    own = case.teeth[crown.tooth].moved(rigid.inverse(plan.frames[crown.tooth]))
+                    own = case.teeth[crown.tooth].moved(rigid.inverse(treatment.teeth[crown.tooth].frame))
                     points = own.vertices[own.faces].mean(axis=1)
-                    points = points[points[:, 2] > neck_of(crown.tooth, crown.mesh).height.max() + 0.5]
+                    points = points[points[:, 2] > crown.margin.height.max() + 0.5]
                     enamel.append(rng.choice(points, POINTS_A_TOOTH))
                 for stage in range(plan.stages + 1):
                     model = trimesh.load_mesh(Path(out, f"{jaw.arch}_{stage:02}.stl"))

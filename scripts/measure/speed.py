@@ -24,12 +24,13 @@ import torch
 import trimesh
 
 import cuspid
-from cuspid.crowns.model.encode import fitted, spectrum_of, surface_to_fit
+from cuspid.crowns.model.encode import fit_to_mesh, surface_to_fit
 from cuspid.crowns.sampler import CrownSampler
+from cuspid.crowns.training.synchronize import spectrum_of
 from cuspid.intake import write_stl
 from cuspid.intake.case import Case
 from cuspid.simulation.cases import simulate
-from cuspid.teeth.tooth import forget
+from cuspid.workspace import DEFAULT_WORKSPACE
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.settings import METHODS, Settings
@@ -83,8 +84,9 @@ def first_plan_s(folder: Path, method: str) -> float:
     """From the files to the checked plan, with nothing remembered."""
 
     def afresh() -> None:
-        forget()
-        cuspid.plan(load(folder), method=method)
+        workspace = cuspid.Workspace()
+        workspace.networks = DEFAULT_WORKSPACE.networks  # a running backend has loaded them
+        cuspid.plan(load(folder), method=method, workspace=workspace)
 
     return seconds(afresh)
 
@@ -111,13 +113,13 @@ def crown_rows(y: float, p: float) -> list[tuple[str, str, str]]:
     crowns, coarse = cuspid.crown_model(36), cuspid.crown_model(36, coarse=True)
     remeshed = Mesh(*igl.qslim(crowns.sample(1, 5)[0].astype(float), crowns.faces.astype(np.int32), 6000)[:2])
     remeshed = remeshed.moved(rigid.from_vector(np.arange(6.0)))
-    synchronizing = seconds(lambda: spectrum_of(surface_to_fit(remeshed), fitted(remeshed, coarse), coarse))
+    synchronizing = seconds(lambda: spectrum_of(surface_to_fit(remeshed), fit_to_mesh(remeshed, coarse), coarse))
     batch, in_torch = (seconds(partial(own.sample, 1000), 5) / 1000 for own in (crowns, CrownSampler(36, device="cpu")))
     return [
-        ("one crown", "0.75 P", f"{seconds(lambda: crowns.sample(1, 0), 9, 100) / p:.2f} P"),
-        ("each of a batch of 1,000", "0.25 P", f"{batch / p:.2f} P"),
-        ("the same as a torch tensor", "0.25 P", f"{in_torch / p:.2f} P"),
-        ("synchronizing a 3,000-vertex crown", "1.5 Y", f"{synchronizing / y:.2f} Y"),
+        ("one crown", "0.3 P", f"{seconds(lambda: crowns.sample(1, 0), 9, 100) / p:.2f} P"),
+        ("each of a batch of 1,000", "0.07 P", f"{batch / p:.2f} P"),
+        ("the same as a torch tensor", "0.07 P", f"{in_torch / p:.2f} P"),
+        ("synchronizing a 3,000-vertex crown", "0.5 Y", f"{synchronizing / y:.2f} Y"),
     ]
 
 
@@ -161,9 +163,9 @@ def main() -> None:
         finer = first_plan_s(fine, options.method) / first_plan_s(folders[middle], options.method)
         memory = [sys.executable, "-c", PEAK_MEMORY, str(fine / "initial"), str(fine / "target"), options.method]
         rows = [
-            ("first plan, median", "1 Y", f"{statistics.median(firsts):.2f} Y"),
-            ("first plan, worst", "3 Y", f"{max(firsts):.2f} Y"),
-            ("planning again after an edit, median", "0.25 Y", f"{statistics.median(agains):.2f} Y"),
+            ("first plan, median", "0.5 Y", f"{statistics.median(firsts):.2f} Y"),
+            ("first plan, worst", "1.5 Y", f"{max(firsts):.2f} Y"),
+            ("planning again after an edit, median", "0.1 Y", f"{statistics.median(agains):.2f} Y"),
             ("16 times the triangles", "4 times as long", f"{finer:.1f} times"),
         ]
         if sys.platform != "win32":

@@ -7,7 +7,8 @@ from scipy.sparse.linalg import splu
 from scipy.spatial import cKDTree
 
 from cuspid.anatomy.mean_crowns import MeanCrown
-from cuspid.geometry.subdivision import subdivision
+from cuspid.crowns.model.subdivision import subdivision
+from cuspid.geometry.surface import vertex_normals
 from cuspid_shared.mesh import Mesh
 
 BASE_DENSITY = 0.6  # of vertices on the flat base, which has no anatomy to show
@@ -32,7 +33,7 @@ def meshed(crown: MeanCrown) -> Mesh:
             vertices = _projected(_spread(vertices, faces, crown), crown, tree)
     for _ in range(4):
         vertices = _through(vertices, faces, crown.points)
-    on_base = np.interp(igl.per_vertex_normals(vertices, faces)[:, 2:], (-0.3, 0.0), (1, 0))
+    on_base = np.interp(vertex_normals(Mesh(vertices, faces))[:, 2:], (-0.3, 0.0), (1, 0))
     for _ in range(3):
         vertices += on_base * (_among_neighbours(vertices, faces) - vertices) / 2
     return Mesh(vertices, faces.astype(np.int32))
@@ -41,7 +42,7 @@ def meshed(crown: MeanCrown) -> Mesh:
 def with_even_rim(mesh: Mesh) -> Mesh:
     """Irons out the wrinkles that the ragged points leave around the base."""
     faces = mesh.faces.astype(np.int64)
-    near_base = (igl.per_vertex_normals(mesh.vertices.astype(float), faces)[:, 2:] < -0.5).astype(float)
+    near_base = (vertex_normals(mesh)[:, 2:] < -0.5).astype(float)
     for _ in range(12):
         near_base = _among_neighbours(near_base, faces)
     same = sparse.eye_array(len(near_base))
@@ -54,7 +55,7 @@ def with_even_rim(mesh: Mesh) -> Mesh:
 def with_deeper_fissures(mesh: Mesh) -> Mesh:
     """Averaging many patients blurs the fissures, which lie a little apart in each. An unsharp mask cuts them again."""
     faces = mesh.faces.astype(np.int64)
-    normals, blurred = igl.per_vertex_normals(mesh.vertices.astype(float), faces), mesh.vertices
+    normals, blurred = vertex_normals(mesh), mesh.vertices
     for _ in range(3):
         blurred = _among_neighbours(blurred, faces)
     hollow = np.sum((blurred - mesh.vertices) * normals, axis=1).clip(0) * (3 * normals[:, 2]).clip(0, 1)
@@ -92,7 +93,7 @@ def _through(vertices: np.ndarray, faces: np.ndarray, points: np.ndarray) -> np.
     at_points = sparse.csr_array(
         (shares.ravel(), (np.arange(shares.size) // 3, faces[face].ravel())), (len(points), len(vertices))
     )
-    normals = igl.per_vertex_normals(vertices, faces)
+    normals = vertex_normals(Mesh(vertices, faces))
     laplacian = igl.cotmatrix(vertices, faces)
     smoothness = np.interp(normals[:, 2], (-0.2, 0.4), SMOOTHNESS)
     bending = laplacian.T @ sparse.diags_array(smoothness**2) @ laplacian

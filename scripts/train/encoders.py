@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from cuspid.cli.console import progress_bar
-from cuspid.learning.device import best_device
+from cuspid.learning.device import Device
 from cuspid.learning.loop import Schedule, train
 from cuspid.learning.model_files import ModelFile
 from cuspid.learning.weights import weights_of
+from cuspid.simulation.encoder_data import generated_clouds
 from cuspid.teeth.encoders.inference import FILE, KIND
-from cuspid.teeth.encoders.training import FrameObjective, ShapeObjective, generated_clouds
+from cuspid.teeth.encoders.training import FrameObjective, ShapeObjective
 
 RUNS = Path(__file__).parents[2] / "runs" / "encoders"
 CROWNS_A_KIND, SEED = 400, 1
@@ -16,8 +17,8 @@ SHAPE_STEPS, FRAME_STEPS = 1500, 12000
 
 
 def main() -> None:
-    clouds = generated_clouds(CROWNS_A_KIND, SEED)
-    shapes, frames = ShapeObjective(clouds).to(best_device()), FrameObjective(clouds).to(best_device())
+    clouds, device = generated_clouds(CROWNS_A_KIND, SEED), Device().current
+    shapes, frames = ShapeObjective(clouds).to(device), FrameObjective(clouds).to(device)
     with progress_bar() as progress:
         train(shapes, Schedule(SHAPE_STEPS, learning_rate=3e-3), RUNS / "shapes", progress=progress)
         train(

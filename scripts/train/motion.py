@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from cuspid.cli.console import progress_bar
+from cuspid.learning.device import Device
 from cuspid.learning.loop import Schedule
 from cuspid.learning.model_files import ModelFile
 from cuspid.motion.model.batch import Batch
@@ -16,7 +17,7 @@ from cuspid.motion.model.motion_model import SHIPPED, STEPS, MotionModel
 from cuspid.motion.training.lessons import Lesson, train_model
 from cuspid.motion.training.losses import LossWeights
 from cuspid.simulation.sets import freeze, staged_cases
-from cuspid.teeth.encoders.inference import shipped
+from cuspid.teeth.encoders.inference import shipped_encoders
 from cuspid_shared.settings import PATTERNS
 
 RUNS = Path(__file__).parents[2] / "runs" / "motion"
@@ -35,10 +36,10 @@ def frozen_test_files() -> list[Path]:
 
 
 def lessons_of(dentitions: range) -> list[Lesson]:
-    lessons = []
+    lessons, (_, shapes) = [], shipped_encoders(Device().current)
     for dentition in dentitions:
         if not (path := RUNS / "lessons" / f"{dentition}.safetensors").exists():
-            new = [Lesson.of(case, shipped()[1], STEPS) for case in staged_cases(dentition, TRAINING_PATTERNS)]
+            new = [Lesson.of(case, shapes, STEPS) for case in staged_cases(dentition, TRAINING_PATTERNS)]
             arrays = {
                 f"{n}/{name}": it.numpy() for n, one in enumerate(new) for name, it in one.batch.tensors().items()
             }
@@ -55,7 +56,7 @@ def main() -> None:
     frozen_test_files()
     lessons = lessons_of(TRAINING)
     torch.manual_seed(0)
-    model = MotionModel.untrained(Design())
+    model = MotionModel.untrained(Design(), Device().current)
     with progress_bar() as progress:
         train_model(model, lessons, SCHEDULE, LossWeights(), RUNS / "denoiser", mirror=True, progress=progress)
     model.save(SHIPPED)

@@ -8,11 +8,14 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from cuspid.anatomy.mean_crowns import MIRROR, mean_crown
-from cuspid.crowns.model.pairing import Scan, paired, vertex_normals
+from cuspid.crowns.model.pairing import paired
 from cuspid.crowns.model.reference_mesh import ReferenceMesh, along
 from cuspid.crowns.model.spectrum import harmonics
 from cuspid.crowns.training.synchronize import synchronized
+from cuspid.geometry.sampling import Cloud
+from cuspid.geometry.surface import vertex_normals
 from cuspid_shared import fdi, rigid
+from cuspid_shared.mesh import Mesh
 from scripts.train.crown_meshing import meshed
 
 SMOOTHNESS = 1e-3  # against bending, when the offsets of 1,500 points are carried to the mesh
@@ -52,11 +55,11 @@ class ShapeModel:
         place = MIRROR @ place if fdi.is_left(tooth) else place
         points = rigid.move(place, self.data["mean"][index])
         place[:3, 3] -= points.mean(0)
-        normals = vertex_normals(template.mesh.vertices, template.mesh.faces)
+        normals = vertex_normals(template.mesh)
         tree = cKDTree(template.mesh.vertices)
         for _ in range(20):
             points = rigid.move(place, self.data["mean"][index])
-            scan = Scan(points, normals[tree.query(points)[1]])
+            scan = Cloud(points, normals[tree.query(points)[1]], np.ones(len(points)))
             pairs = paired(scan, template.mesh.vertices, template.mesh.faces, reach_mm=1.0)
             jacobian = np.hstack([pairs.normal, np.cross(points, pairs.normal)])
             place = rigid.from_vector(-np.linalg.lstsq(jacobian, pairs.miss_mm, rcond=None)[0]) @ place
@@ -88,7 +91,7 @@ def evened(spectra: np.ndarray, template: ReferenceMesh) -> np.ndarray:
     a, b = igl.edges(faces).T
     edges = vertices[a] - vertices[b]
     strains = along(basis[a] - basis[b], edges / np.sum(edges**2, axis=1, keepdims=True))
-    across = along(basis, vertex_normals(vertices, faces))
+    across = along(basis, vertex_normals(Mesh(vertices, faces)))
     keeping = across.T @ across / len(across) + SLIDING * np.eye(centre.size)
     emphasis = np.ones(len(edges), np.float32)
     for _ in range(5):

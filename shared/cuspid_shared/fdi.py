@@ -57,10 +57,15 @@ def mesial_sign(fdi: int) -> int:
     return 1 if quadrant(fdi) in (1, 3) else -1
 
 
+def slot(fdi: int) -> int:
+    """The tooth's place along its arch, from 0 at the back right to 15 at the back left."""
+    return 7 + position(fdi) if is_left(fdi) else 8 - position(fdi)
+
+
 def along_arch(teeth: Iterable[int], arch: Arch) -> list[int]:
     """The teeth of one arch, from the patient's right to their left."""
     own = (fdi for fdi in teeth if arch_of(fdi) == arch)
-    return sorted(own, key=lambda fdi: (position(fdi) if is_left(fdi) else -position(fdi), fdi))
+    return sorted(own, key=lambda fdi: (slot(fdi), fdi))
 
 
 def listed(teeth: Iterable[int]) -> str:

@@ -2,8 +2,14 @@
 
 from collections.abc import Callable
 
+from .errors import CuspidError
+
 # Called with the share done, 0 to 1, and what is being done. It raises Cancelled to stop the job.
 Progress = Callable[[float, str], None]
+
+
+# Called with the name of an example that training cannot use, and the reason.
+LeftOut = Callable[[str, CuspidError], None]
 
 
 def silent(share: float, doing: str) -> None:

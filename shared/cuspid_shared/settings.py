@@ -1,10 +1,12 @@
 """Everything a user can choose about a plan, with the defaults."""
 
+import json
 import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Real
+from pathlib import PureWindowsPath
 from typing import Any, cast
 
 import numpy as np
@@ -12,6 +14,7 @@ import numpy as np
 from . import fdi, rigid
 from .errors import BadInput
 from .movements import amounts_of
+from .records import Record, merged, without
 
 MAX_STAGES = 200
 METHODS = ("diffusion", "optimize", "interpolate")
@@ -38,6 +41,11 @@ def _keep_amounts(options: object, *names: str, above_zero: bool = False) -> Non
         if not isinstance(value, Real) or not 0 <= float(value) < math.inf or (above_zero and not value):
             raise BadInput(f"{name} cannot be {value!r}. Give a number {'above' if above_zero else 'from'} zero.")
         vars(options)[name] = float(value)
+
+
+def _only(data: Record, kind: Any) -> Record:
+    """The entries that are fields of the dataclass `kind`."""
+    return {name: value for name, value in data.items() if name in {it.name for it in fields(kind) if it.repr}}
 
 
 @dataclass(frozen=True)
@@ -119,6 +127,7 @@ class Settings:
     setup: SetupOptions = SetupOptions()
     attachments: AttachmentThresholds = AttachmentThresholds()
     days_per_stage: int = 14
+    unknown: Record = field(default_factory=dict, repr=False)  # see `from_stored`
 
     def __post_init__(self) -> None:
         self._make_plain()
@@ -172,16 +181,48 @@ class Settings:
     def to_dict(self) -> dict[str, Any]:
         """Plain data with text keys, fit for JSON and msgpack."""
         data = asdict(self)
-        return data | {name: {str(k): v for k, v in data[name].items()} for name in _BY_TOOTH}
+        unknown = data.pop("unknown")
+        return merged(data | {name: {str(k): v for k, v in data[name].items()} for name in _BY_TOOTH}, unknown)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Settings":
         return cls().updated(data)
 
+    @classmethod
+    def from_stored(cls, data: Record) -> "Settings":
+        """From a plan or a saved case. What a later Cuspid added is kept in `unknown`, and is written back."""
+        known = _only(data, cls)
+        for name, choices in (("method", METHODS), ("pattern", PATTERNS)):
+            if isinstance(known.get(name), str) and known[name] not in choices:
+                del known[name]
+        for name, kind in (("limits", Limits), ("setup", SetupOptions), ("attachments", AttachmentThresholds)):
+            known[name] = _only(data.get(name, {}), kind)
+        known["tooth_limits"] = {tooth: _only(own, Limits) for tooth, own in data.get("tooth_limits", {}).items()}
+        pins = data.get("pins", [])
+        known["pins"] = type(pins)(_only(pin, Pin) for pin in pins)
+        return replace(cls.from_dict(known), unknown=without(data, known))
+
+    def without_folders(self) -> "Settings":
+        """As a plan keeps them, with only the model's name: paths name people."""
+        return replace(self, model=self.model and PureWindowsPath(self.model).name)
+
+    def require_teeth_among(self, teeth: Iterable[int]) -> None:
+        if absent := self.named_teeth - set(teeth):
+            raise BadInput(f"The settings name {fdi.listed(absent)}, which the case lacks. Check the numbers.")
+
+    def require_known(self) -> None:
+        """A plan made without such a setting might do just what it forbids."""
+        if self.unknown:
+            raise BadInput(
+                f"These settings are of a later Cuspid: {json.dumps(self.unknown):.200}. Update Cuspid to use them."
+            )
+
     def updated(self, data: dict[str, Any]) -> "Settings":
         """With what the plain `data` names changed. A group, such as `limits`, keeps the values that it leaves out."""
         try:
             given = {**data}
+            if "unknown" in given:
+                raise TypeError("there is no setting 'unknown'")
             for name in _BY_TOOTH:
                 if isinstance(given.get(name), dict):
                     given[name] = {int(tooth): value for tooth, value in given[name].items()}
@@ -194,5 +235,5 @@ class Settings:
                 given["pins"] = [Pin(**pin) for pin in given["pins"]]
             return replace(self, **given)
         except (TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:
-            known = ", ".join(setting.name for setting in fields(self))
+            known = ", ".join(setting.name for setting in fields(self) if setting.repr)
             raise BadInput(f"The settings cannot be read: {error}. The settings are {known}.") from error

@@ -6,15 +6,18 @@ import os
 import socket
 import subprocess
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import cuspid
 from cuspid.intake import load_case, meshes_for_plan
 from cuspid.staging.check import check_plan
 from cuspid.teeth import prepare
 from cuspid_shared.plan import Plan
+from cuspid_shared.settings import Limits, Settings
 
 SCENARIOS = [
     (file.stem, node.name)
@@ -87,3 +90,14 @@ def test_an_update_takes_effect_without_a_restart(own_blender, extension):
                 content = out.getvalue()
             new.writestr(name.replace("+h", "+i"), content.replace(b"+h", b"+i") if "manifest" in name else content)
     own_blender.play("leaving", "update")
+
+
+def test_a_saved_case_is_planned_in_blender_as_it_is_outside(blender, generated_case):
+    case = load_case(generated_case / "initial", generated_case / "target")
+    case = replace(case, settings=Settings(lock=(15,), delay={21: 2}, limits=Limits(horizontal_mm=0.2)))
+    case.save(blender.folder / "saved")
+    blender.play("leaving", "open_saved_case")
+    inside, outside = Plan.load(blender.folder / "from blender"), cuspid.plan(load_case(blender.folder / "saved"))
+    assert (inside.settings.lock, inside.settings.delay) == ((15,), {21: 2})
+    assert inside.settings.limits.horizontal_mm == 0.2 and inside.stages == outside.stages
+    assert all(np.allclose(inside.poses[tooth][-1], outside.poses[tooth][-1], atol=1e-3) for tooth in case.teeth)

@@ -72,5 +72,5 @@ def test_batches_and_the_simulator_run_on_a_dask_scheduler(cases, run_cuspid, tm
         assert [row["result"] for row in summary(tmp_path / "out").values()] == ["bad input", "valid"]
         assert run_cuspid("motion", "simulate", tmp_path / "simulated", "--cases", "1", *there).returncode == 0
         assert Plan.load(tmp_path / "simulated" / "simulated-0000").valid
-        loaded = client.run(eval, "{'cuspid.planning', 'cuspid.motion.simulator'} <= set(__import__('sys').modules)")
+        loaded = client.run(eval, "{'cuspid.planning', 'cuspid.simulation.cases'} <= set(__import__('sys').modules)")
         assert list(loaded.values()) == [True]

@@ -59,7 +59,7 @@ def test_the_baseline_is_written_marked_invalid_and_exits_3(plan, tmp_path):
     ("options", "spoilt", "status", "message"),
     [
         (["--lock", "sixteen"], None, 2, "Cannot read --lock"),
-        (["--close-gap", "25"], None, 2, "--target replaces"),
+        (["--close-gap", "25"], None, 2, "--close-gap steers automatic setup"),
         (["--stages", "2"], None, 2, "stages or more"),
         (["--move", "11:mesial=2"], None, 3, "teeth 11 and 21 need"),
         ([], Mesh(np.full((3, 3), np.nan), np.array([[0, 1, 2]])), 2, "22"),

@@ -11,6 +11,7 @@ from cuspid.intake import meshes_for_plan
 from cuspid.staging.check import check_plan
 from cuspid.teeth import prepare
 from cuspid_shared.plan.pontic import pontics_of
+from cuspid_shared.records import without
 from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/plan.json"))
@@ -19,7 +20,9 @@ pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: fol
 
 def test_its_plan_opens_whole_and_finds_its_meshes(release):
     plan = cuspid.Plan.load(release)
-    assert json.loads(json.dumps(plan.to_dict())) == json.loads((release / "plan.json").read_bytes())
+    stored, written = json.loads((release / "plan.json").read_bytes()), json.loads(json.dumps(plan.to_dict()))
+    assert without(stored, written) == {}  # a later release may add, but neither lose nor change
+    assert not plan.unknown and not plan.settings.unknown
     assert check_plan(plan, prepare(meshes_for_plan(release / "initial", plan).teeth))["faults"] == []
     (pontic,) = pontics_of(plan)
     assert (pontic.tooth, len(pontic.mesh.vertices), len(pontic.matrices)) == (15, 10242, plan.stages + 1)

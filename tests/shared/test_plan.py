@@ -57,7 +57,7 @@ def test_moving_forward_is_mesial_in_every_quadrant(tmp_path):
         (lambda data: data["teeth"]["11"]["poses"].pop(), "tooth 11"),
         (lambda data: data["teeth"]["11"].update(frame=(2 * np.eye(4)).tolist()), "tooth 11"),
         (lambda data: data["settings"].update(limits={"tip_deg": -1}), "tip_deg"),
-        (lambda data: data["settings"].update(speed=1), "settings cannot be read"),
+        (lambda data: data["settings"].update(limits=1), "damaged"),
         (lambda data: data.update(ipr=[{"teeth": [11]}]), "damaged"),
         (lambda data: data.update(extractions=[{"tooth": 47, "stage": 1}]), "damaged"),
         (lambda data: data.update(ipr=[{"teeth": [11, 11], "mm": 0.2, "stage": 1}]), "estimated"),

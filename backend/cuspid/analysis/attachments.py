@@ -3,10 +3,10 @@
 import numpy as np
 
 from cuspid.teeth import Tooth
-from cuspid.teeth.landmarks import TIP, landmarks
+from cuspid.teeth.landmarks import TIP
 from cuspid_shared import fdi, rigid
 from cuspid_shared.movements import MOVEMENTS, movement
-from cuspid_shared.plan import Record
+from cuspid_shared.plan.entries import Attachment
 from cuspid_shared.settings import AttachmentThresholds
 
 # Mesiodistal, outward and along the tooth: upright blocks turn and tip it, and a lying one pulls it out.
@@ -17,10 +17,10 @@ OUTSIDE_MM = 12.0
 
 def suggest_attachments(
     teeth: dict[int, Tooth], target: dict[int, np.ndarray], thresholds: AttachmentThresholds | None = None
-) -> list[Record]:
+) -> list[Attachment]:
     """At most one record for `Plan.attachments` a tooth, given each tooth's last pose (4, 4). None is yet accepted."""
     thresholds = thresholds or AttachmentThresholds()
-    records = []
+    records: list[Attachment] = []
     for number, pose in sorted(target.items()):
         tooth = teeth[number]
         moved = dict(zip(MOVEMENTS, movement(number, tooth.frame, pose @ tooth.frame), strict=True))
@@ -48,7 +48,7 @@ def _need(tooth: int, moved: dict[str, float], thresholds: AttachmentThresholds)
 
 def _place(tooth: Tooth) -> np.ndarray:
     """A frame on the middle of the buccal face, lying flat on the patch that an attachment covers."""
-    height = (1 - BELOW_TIP_SHARE) * landmarks(tooth)[TIP, 2]
+    height = (1 - BELOW_TIP_SHARE) * tooth.landmarks[TIP, 2]
     patch = np.array([(x, OUTSIDE_MM, height + z) for x, z in ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))])
     points, (_, buccal, axis) = rigid.move(tooth.frame, patch), tooth.frame[:3, :3].T
     for _ in range(12):  # walks in from the cheek, never farther than the surface is

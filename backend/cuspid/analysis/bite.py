@@ -2,17 +2,21 @@
 
 import numpy as np
 
+from cuspid.geometry.contact import overlaps_mm
 from cuspid.teeth.landmarks import CENTRE, LEFT, RIGHT, TIP
 from cuspid_shared import fdi
 
 from . import arch_form
-from .row import place_of
+from .row import Row, place_of
 
 Points = dict[int, np.ndarray]
 # Toward the mesial contact from the crown's middle, as shares of its width.
 UPPER_MESIOBUCCAL_CUSP, LOWER_BUCCAL_GROOVE = 0.25, 0.07
 CLASS_ONE_MM = 2.0  # how far the cusp may lie from the groove
 FACING_MM = 7.0
+OUT_OF_BITE_MM = 0.3
+OVERJET_MM = 1.6, 2.4  # of a finished bite
+OVERBITE_MM = 1.6, 2.4
 
 
 def incisor_relation(points: Points) -> tuple[np.ndarray, np.ndarray] | None:
@@ -58,3 +62,25 @@ def crossbite(points: Points, lower_form: np.ndarray) -> list[int]:
     outside = [arch_form.beside(lower_form, np.array([points[n][TIP] for n in teeth]))[0] for teeth in (upper, lower)]
     crossed = (apart.min(1) < FACING_MM) & (outside[0] < outside[1][apart.argmin(1)])
     return sorted(np.array(upper)[crossed].tolist())
+
+
+def opposed_pairs(numbers: list[int], points: np.ndarray, lower_form: np.ndarray, within_mm: float = 0.0) -> np.ndarray:
+    """The pairs (P, 2) of an upper and a lower tooth, not both front teeth, that overlap along the arch."""
+    middles = points[:, [RIGHT, LEFT]].mean(1)
+    lower, front = (np.array(list(map(kind, numbers))) for kind in (fdi.is_lower, fdi.is_front))
+    along = arch_form.leftward(arch_form.beside(lower_form, middles)[1])
+    offsets = (middles[:, None] - middles) * (1, 0, 1)
+    widths = np.linalg.norm(points[:, LEFT] - points[:, RIGHT], axis=1)
+    reach = (widths[:, None] + widths) / 2
+    facing = (abs((offsets * along).sum(-1)) < reach + within_mm) & (np.linalg.norm(offsets, axis=-1) < reach + 2)
+    return np.argwhere(facing & ~lower[:, None] & lower & ~(front[:, None] & front))
+
+
+def out_of_contact(upper: Row, lower: Row) -> list[int]:
+    """Back teeth that face the other jaw without touching it."""
+    teeth, points = upper.teeth | lower.teeth, np.vstack([upper.points, lower.points])
+    numbers, poses = list(teeth), np.vstack([upper.poses, lower.poses])[:, None]
+    near = opposed_pairs(numbers, points, lower.form, within_mm=2.0)
+    depths = overlaps_mm([tooth.solid for tooth in teeth.values()], poses, near, -OUT_OF_BITE_MM, exact=False)[:, 0]
+    apart = np.setdiff1d(opposed_pairs(numbers, points, lower.form), near[depths > -OUT_OF_BITE_MM])
+    return sorted(numbers[index] for index in apart if not fdi.is_front(numbers[index]))

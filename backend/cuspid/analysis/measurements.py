@@ -7,16 +7,17 @@ import numpy as np
 
 from cuspid.anatomy.jaw import jaw_frame
 from cuspid.teeth import Tooth
-from cuspid.teeth.landmarks import CENTRE, TIP, landmarks, width_mm
+from cuspid.teeth.landmarks import CENTRE, TIP, width_mm
 from cuspid_shared import fdi
 from cuspid_shared.plan.analysis import LABELS
+from cuspid_shared.plan.entries import Measurements
 
 from . import bite
 from .row import Row, place_of
 
 
-def analyse(teeth: dict[int, Tooth], poses: dict[int, np.ndarray], in_bite: bool = True) -> dict[str, Any]:
-    """Measure the teeth that have a pose (4, 4), keyed as `cuspid_shared.analysis.LABELS`.
+def analyse(teeth: dict[int, Tooth], poses: dict[int, np.ndarray], in_bite: bool = True) -> Measurements:
+    """Measure the teeth that have a pose (4, 4), keyed as `cuspid_shared.plan.analysis.LABELS`.
 
     What the teeth at hand do not allow is left out, and so is the bite when the jaws do not lie in it.
     """
@@ -57,6 +58,7 @@ def _arch_measurements(row: Row) -> dict[str, Any]:
 def _bite_measurements(upper: Row, lower: Row) -> dict[str, Any]:
     points = {n: marks for row in (upper, lower) for n, marks in zip(row.teeth, row.points, strict=True)}
     found: dict[str, Any] = {"crossbite_teeth": bite.crossbite(points, lower.form)}
+    found["open_bite_teeth"] = bite.out_of_contact(upper, lower)
     if relation := bite.incisor_relation(points):
         found["overjet_mm"], found["overbite_mm"] = relation
     above, below = (bite.midline_x(points, arch) for arch in fdi.ARCHES)
@@ -73,7 +75,7 @@ def _bolton_percent(teeth: dict[int, Tooth], poses: dict[int, np.ndarray], last_
     counted = [n for n in fdi.PERMANENT if fdi.position(n) <= last_position]
     if not all(n in poses for n in counted):
         return None
-    upper, lower = (sum(width_mm(landmarks(teeth[n])) for n in fdi.along_arch(counted, arch)) for arch in fdi.ARCHES)
+    upper, lower = (sum(width_mm(teeth[n].landmarks) for n in fdi.along_arch(counted, arch)) for arch in fdi.ARCHES)
     return 100 * lower / upper
 
 

@@ -1,5 +1,6 @@
 """One arch as a row of teeth: how each meets the next, and how much room the row lacks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -9,7 +10,7 @@ import numpy as np
 from cuspid.geometry.contact import overlaps_mm
 from cuspid.geometry.solid import Solid
 from cuspid.teeth import Tooth
-from cuspid.teeth.landmarks import LEFT, RIGHT, landmarks, missing_width_mm, width_mm
+from cuspid.teeth.landmarks import LEFT, RIGHT, mean_landmarks, width_mm
 from cuspid_shared import fdi, rigid
 
 from . import arch_form
@@ -18,6 +19,7 @@ CLOSED_SHARE = 0.3  # a missing tooth's gap counts as closed once it is this sha
 IN_LINE_MM = 0.5  # contact points that stand this near, across the arch, let the surfaces decide their gap
 TOUCHING_MM = 0.04  # a gap so small is a contact
 TOUCH_REACH_MM = 0.4
+IPR_FROM_MM = 0.1  # overlap that a target adds between neighbours, past which it is enamel reduction
 IPR_MM = 1.0  # teeth in line that overlap by up to this much have had their enamel reduced
 
 
@@ -26,6 +28,12 @@ def missing_between(right: int, left: int) -> list[int]:
     places = fdi.along_arch(fdi.PERMANENT, fdi.arch_of(right))
     first, last = (places.index(place_of(tooth)) for tooth in (right, left))
     return places[first + 1 : last]
+
+
+def missing_width_mm(missing: Iterable[int], teeth: dict[int, Tooth]) -> float:
+    """The room that absent teeth would take: as much as their twins across the arch, or else the mean."""
+    twins = [fdi.mirrored(tooth) for tooth in missing]
+    return sum(width_mm(teeth[twin].landmarks if twin in teeth else mean_landmarks(twin)) for twin in twins)
 
 
 def place_of(tooth: int) -> int:
@@ -66,7 +74,7 @@ class Row:
     def points(self) -> np.ndarray:
         """Landmarks (T, 4, 3)."""
         frames = self.poses @ np.array([tooth.frame for tooth in self.teeth.values()])
-        return rigid.move(frames, np.array([landmarks(tooth) for tooth in self.teeth.values()]))
+        return rigid.move(frames, np.array([tooth.landmarks for tooth in self.teeth.values()]))
 
     @cached_property
     def form(self) -> np.ndarray:
@@ -121,7 +129,7 @@ class Row:
         """The teeth's widths less the room for them along the arch form; negative for spacing."""
         right, left = self.points[:, RIGHT], self.points[:, LEFT]
         normals = arch_form.beside(self.form, (right + left) / 2)[1]
-        widths = np.array([width_mm(landmarks(tooth)) for tooth in self.teeth.values()])
+        widths = np.array([width_mm(tooth.landmarks) for tooth in self.teeth.values()])
         askew = np.abs(((left - right) * normals).sum(-1)).clip(max=widths)
         return float((widths - np.sqrt(widths**2 - askew**2)).sum() - self.gaps_mm[self.adjoining].sum())
 

@@ -1,13 +1,18 @@
 """The jaw's own coordinates (+x to the patient's left, +y up, +z forward), found from the teeth's frames."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from cuspid.geometry.registration import by_frames
+from cuspid.geometry.rotations import all_turns
 from cuspid_shared import fdi, rigid
 
 from .mean_crowns import mean_crown
 
 LOWER_JAW_DROP_MM = 6.5  # from the upper crowns' centres to the lower ones', in a closed bite
-AXIS_LEVER_MM = 3.0  # the teeth's axes count for little beside their positions, but settle a row of teeth
+WELL_SPREAD_MM = 2.5  # teeth that stand this far off their common line fix the jaw's plane
+ROLLS_DEG = np.arange(0, 360, 30)
 
 
 def jaw_frame(frames: dict[int, np.ndarray]) -> np.ndarray:
@@ -19,6 +24,20 @@ def jaw_frame(frames: dict[int, np.ndarray]) -> np.ndarray:
     lower = np.array([fdi.is_lower(tooth) for tooth in frames])
     if not lower.all():
         places[lower, 1, 3] -= LOWER_JAW_DROP_MM
-    levers = AXIS_LEVER_MM * np.vstack([np.eye(3), -np.eye(3)])
-    posed = np.array(list(frames.values()))
-    return rigid.fit(rigid.move(places, levers).reshape(-1, 3), rigid.move(posed, levers).reshape(-1, 3))
+    return by_frames(places, np.array(list(frames.values())))
+
+
+def usual_postures(centres: Mapping[int, np.ndarray]) -> np.ndarray:
+    """The axes (N, T, 3, 3) that one jaw's teeth would usually have, for each way in which their centres let it lie.
+
+    An arch can lie in one way, a row of teeth can roll about itself, and one tooth can lie anyhow.
+    """
+    places = np.array([mean_crown(tooth).place for tooth in centres])
+    usual = places[:, :3, 3]
+    if len(centres) == 1:
+        return all_turns()[:, None]
+    jaws = rigid.fit(usual, np.array(list(centres.values())))[None, :3, :3]
+    _, spread, axes = np.linalg.svd(usual - usual.mean(0))
+    if len(centres) <= 3 or spread[1] / np.sqrt(len(centres)) <= WELL_SPREAD_MM:
+        jaws = jaws @ rigid.rotation_of(np.radians(ROLLS_DEG)[:, None] * axes[0])
+    return jaws[:, None] @ places[:, :3, :3]

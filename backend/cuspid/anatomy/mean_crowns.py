@@ -4,7 +4,7 @@ Jaw coordinates have +x to the patient's left, +y up and +z forward, with each j
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,19 +41,32 @@ class MeanCrown:
     normals: np.ndarray
     place: np.ndarray
 
+    @cached_property
+    def heights_mm(self) -> tuple[float, float]:
+        """Of its lowest point and its highest."""
+        return float(self.points[:, 2].min()), float(self.points[:, 2].max())
+
+
+def stand_in(tooth: int) -> tuple[int, float]:
+    """The position whose permanent crown stands in for a tooth, and at what size.
+
+    There is no data on third molars and milk teeth, so they borrow one.
+    """
+    if fdi.is_milk(fdi.checked(tooth)):
+        return MILK_STAND_INS[fdi.position(tooth)]
+    return (7, THIRD_MOLAR_SIZE) if fdi.position(tooth) == 8 else (fdi.position(tooth), 1.0)
+
+
+def template_number(tooth: int) -> int:
+    """The right-side permanent tooth whose template this tooth uses."""
+    return _right_side(tooth, stand_in(tooth)[0])
+
 
 @cache
 def template_of(tooth: int) -> tuple[Template, np.ndarray]:
-    """The template that stands in for a tooth, and the factors (3,) that mirror and size it.
-
-    Left teeth mirror right ones. There is no data on third molars and milk teeth: they borrow a template.
-    """
-    position, size = fdi.position(fdi.checked(tooth)), 1.0
-    if fdi.is_milk(tooth):
-        position, size = MILK_STAND_INS[position]
-    elif position == 8:
-        position, size = 7, THIRD_MOLAR_SIZE
-    return _template(_right_side(tooth, position)), size * np.array([-1.0 if fdi.is_left(tooth) else 1.0, 1.0, 1.0])
+    """The template that stands in for a tooth, and the factors (3,) that mirror and size it."""
+    mirror = np.array([-1.0 if fdi.is_left(tooth) else 1.0, 1.0, 1.0])
+    return _template(template_number(tooth)), stand_in(tooth)[1] * mirror
 
 
 @cache

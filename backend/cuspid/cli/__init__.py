@@ -11,6 +11,8 @@ import typer
 from cuspid_shared import __version__
 from cuspid_shared.errors import BadInput, CuspidError
 
+from .console import as_flag
+
 
 def main() -> None:
     app = typer.Typer(
@@ -50,5 +52,5 @@ def _options(
 
 
 def _fail(error: CuspidError) -> None:
-    print(f"Error: {error}", file=sys.stderr)
+    print(f"Error: {error.worded(as_flag)}", file=sys.stderr)
     sys.exit(error.exit_status)

@@ -7,9 +7,9 @@ import typer
 from typer import Option
 
 from cuspid_shared.errors import BadInput, NoValidPlan, first_few
-from cuspid_shared.settings import Settings
+from cuspid_shared.records import Record
 
-from .console import progress_bar
+from .console import as_flag, progress_bar
 from .options import reading as given
 from .options.settings import with_settings
 
@@ -24,12 +24,14 @@ Scheduler = Annotated[
 @app.command()
 @with_settings
 def batch(
-    folder: Annotated[Path, typer.Argument(help="One folder a case: its meshes, or initial/ and perhaps target/.")],
+    folder: Annotated[
+        Path, typer.Argument(help="A saved case or a folder for each: its meshes, or initial/ and perhaps target/.")
+    ],
     out: Annotated[Path, Option("--out", "-o", help="Gets a folder for each case, and summary.csv.")],
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     *,
-    settings: Settings,
+    changes: Record,
     notation: given.Notation = None,
     units: given.Units = None,
     jaw: given.Jaw = None,
@@ -39,7 +41,9 @@ def batch(
 
     reading = given.input_options(notation, units, None, jaw)
     with progress_bar() as progress:
-        rows = plan_folder(folder, out, settings, jobs=jobs, scheduler=scheduler, progress=progress, **reading)
+        rows = plan_folder(
+            folder, out, changes, jobs=jobs, scheduler=scheduler, wording=as_flag, progress=progress, **reading
+        )
     failed = [row for row in rows if row["result"] != "valid"]
     print(f"{len(rows) - len(failed)} of {len(rows)} cases have a valid plan. See {out / 'summary.csv'}.")
     if failed:

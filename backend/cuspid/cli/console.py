@@ -1,9 +1,11 @@
-"""Progress and asides on the terminal."""
+"""Progress, asides and remedies on the terminal."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from cuspid_shared.errors import CuspidError, Option
 from cuspid_shared.progress import Progress
 
 
@@ -23,5 +25,13 @@ def progress_bar() -> Iterator[Progress]:
         yield lambda share, doing: bar.update(task, completed=share, description=doing)
 
 
-def report_left_out(name: str, cause: str) -> None:
-    print(f"Left out {name}: {cause}", file=sys.stderr)
+def as_flag(option: Option) -> str:
+    """The option as the command line has it, ready to paste into a shell."""
+    if option.name == "numbers":
+        return " ".join(f"--number {shlex.quote(f'{name}={tooth}')}" for name, tooth in option.value.items())
+    flag = "--" + option.name.replace("_", "-")
+    return flag if option.value is None else f"{flag} {shlex.quote(str(option.value))}"
+
+
+def report_left_out(name: str, cause: CuspidError) -> None:
+    print(f"Left out {name}: {cause.worded(as_flag)}", file=sys.stderr)

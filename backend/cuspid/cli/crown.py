@@ -88,7 +88,7 @@ def low_pass(
 
 @app.command()
 def fit(
-    initial: Annotated[Path, Argument(help="The patient's teeth: a folder of meshes, or one file.")],
+    initial: given.Initial,
     tooth: Tooth,
     out: MeshOut,
     contact: Annotated[float, Option(metavar="MM", help="How far the crown reaches into its neighbours.")] = 0.02,
@@ -135,14 +135,16 @@ def train(
 ) -> None:
     """Clean, synchronize, train and evaluate on your own crowns. After a kill, the same command resumes."""
     from cuspid.crowns.training.dataset import Folder
-    from cuspid.crowns.training.folder import Recipe, run_folder, train_model
+    from cuspid.crowns.training.folder import Recipe, train_model
     from cuspid.evaluation.crowns.measures import evaluation_table
+    from cuspid.learning.device import Device
+    from cuspid.learning.model_files import run_folder
     from cuspid.learning.processes import is_leader
 
     recipe, crowns = Recipe(minutes, steps, prior, hold_out, seed, start), Folder(folder, tooth, notation, units)
     with progress_bar() as progress:
         learned, tested = train_model(
-            crowns, out, recipe, report_left_out if is_leader() else lambda *_: None, progress
+            crowns, out, recipe, Device(), report_left_out if is_leader() else lambda *_: None, progress
         )
     if is_leader():
         print(f"Trained on {_counted(len(learned))}. Use it with --model {out}. Loss curves: {run_folder(out)}")

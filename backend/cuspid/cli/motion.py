@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from cuspid.learning.device import Device
+from cuspid.workspace import DEFAULT_WORKSPACE
 from cuspid_shared.errors import BadInput
 from cuspid_shared.settings import PATTERNS, Settings
 
@@ -60,6 +62,7 @@ def train(
     if unknown := set(without or ()) - set(COMPONENTS):
         raise BadInput(f"There is no component '{min(unknown)}'. Choose from {', '.join(COMPONENTS)}.")
 
+    from cuspid.learning.model_files import run_folder
     from cuspid.motion.model.denoiser import Design
     from cuspid.motion.training.folder import Training, train_on_folder
     from cuspid.motion.training.losses import LossWeights
@@ -69,9 +72,18 @@ def train(
     training = Training(origin, LossWeights.parsed(loss or (), signed), minutes, steps, learning_rate, mirror, seed)
     with progress_bar() as progress:
         reading = {"pattern": pattern, "notation": notation, "units": units, "jaw": jaw}
-        report = train_on_folder(folder, out, training, report_left_out, progress, **reading)
-    if report:
-        print(report)
+        trained = Device().run(
+            lambda on: train_on_folder(folder, out, training, on, report_left_out, progress, **reading)
+        )
+    if trained:
+        first, last = trained.history[0], trained.history[-1]
+        print(
+            f"Trained on {trained.cases} cases for {last['step']:.0f} steps; the loss went from {first['loss']:.3g} to "
+            f"{last['loss']:.3g}. Curves: {run_folder(out) / 'losses.png'}\n"
+            f"Plan with --model {out}"
+            + f" --pattern {trained.patterns[0]}"
+            * (Settings.pattern not in trained.patterns)
+        )
 
 
 @app.command()
@@ -88,11 +100,14 @@ def evaluate(
     """Compare a model's motions with staged cases that it was not trained on, beside interpolation."""
     Settings(pattern=pattern or Settings.pattern)
 
-    from cuspid.motion.training.folder import evaluate_on_folder
+    from cuspid.evaluation.motion.comparison import evaluate
+    from cuspid.motion.model.motion_model import motion_model
+    from cuspid.motion.training.datasets import read_cases
 
     with progress_bar() as progress:
         reading = {"pattern": pattern, "notation": notation, "units": units, "jaw": jaw}
-        scores = evaluate_on_folder(folder, model, seed, post_process, report_left_out, progress, **reading)
+        cases = partial(read_cases, folder, report_left_out, progress=progress, **reading)
+        scores = DEFAULT_WORKSPACE.device.run(lambda _: evaluate(motion_model(model), cases(), seed, post_process))
     print(scores)
 
 
@@ -120,7 +135,7 @@ def simulate(
         for done, (dentition, failure) in enumerate(each(work, range(seed, seed + cases), jobs, scheduler), 1):
             progress(done / cases, f"Simulated {done} of {cases} cases")
             if failure:
-                report_left_out(f"dentition {dentition}", str(failure))
+                report_left_out(f"dentition {dentition}", failure)
             written += not failure
     if not written:
         raise BadInput("No case was written. The causes are above.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Initial = Annotated[Path, typer.Argument(help="The meshes that the plan was made from.")]
+Initial = Annotated[Path, typer.Argument(help="The meshes or the saved case that the plan was made from.")]
 PlanFile = Annotated[Path, typer.Argument(help="plan.json, or its folder.")]
 Name = Annotated[str, typer.Option(help="The patient's name, to be shown. It is never taken from the files.")]
 Attachments = Annotated[

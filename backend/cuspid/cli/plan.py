@@ -1,38 +1,42 @@
-"""`cuspid plan`."""
+"""`cuspid plan` and `cuspid save`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from cuspid.intake.case import Case
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput, NoValidPlan, first_few
 from cuspid_shared.movements import MOVEMENTS, amounts_of, moved_frame
 from cuspid_shared.notation import in_words
 from cuspid_shared.plan import Plan
-from cuspid_shared.settings import Pin, Settings
+from cuspid_shared.records import Record
+from cuspid_shared.settings import Pin
 
 from .console import progress_bar
 from .options import reading as given
 from .options.settings import repeatable, with_settings
 from .options.teeth import amounts_in, reading, teeth_in
 
+if TYPE_CHECKING:
+    from cuspid.intake.case import Case
+
 app = typer.Typer()
+
+Pins = Annotated[list[str] | None, repeatable("12:6:buccal=1", "A tooth's movement so far at a stage.")]
 
 
 @app.command()
 @with_settings
 def plan(
-    initial: Annotated[Path, typer.Argument(help="The teeth as they stand: a folder of meshes, or one file.")],
+    initial: given.Initial,
     out: Annotated[Path, Option("--out", "-o", help="The folder for plan.json and movements.csv.")],
-    target: Annotated[
-        Path | None, Option(help="The same teeth where they should end. Default: automatic setup.")
-    ] = None,
+    target: given.Target = None,
     *,
-    settings: Settings,
-    pin: Annotated[list[str] | None, repeatable("12:6:buccal=1", "A tooth's movement so far at a stage.")] = None,
+    changes: Record,
+    pin: Pins = None,
     pontic: Annotated[list[str] | None, repeatable("36", "Missing teeth that get a generated crown.")] = None,
     notation: given.Notation = None,
     units: given.Units = None,
@@ -41,15 +45,12 @@ def plan(
 ) -> None:
     """Stage a treatment that is free of collisions and within the limits."""
     pontics = teeth_in("--pontic", pontic)
-    if target and settings.setup.close_gaps:
-        raise BadInput("--close-gap steers automatic setup, which --target replaces. Leave out one of the two.")
 
     from cuspid import planning
-    from cuspid.intake import load_case
 
     with progress_bar() as progress:
-        case = load_case(initial, target, **given.input_options(notation, units, numbers, jaw))
-        made = planning.plan(case, settings, pins=tuple(_pin(case, entry) for entry in pin or ()), progress=progress)
+        case = _case(initial, target, changes, pin, given.input_options(notation, units, numbers, jaw))
+        made = planning.plan(case, progress=progress)
         for tooth in pontics:
             from cuspid.crowns.fitting.pontic import add_pontic
             from cuspid.teeth import prepare
@@ -59,8 +60,41 @@ def plan(
     print(summary(made), f"Wrote {out / 'plan.json'} and movements.csv.", sep="\n")
     if not made.valid:
         raise NoValidPlan(
-            f"The plan is not valid: {first_few(made.check['faults'])}. Use --method optimize or diffusion."
+            f"The plan is not valid: {first_few(made.check['faults'])}. Use --method optimize or diffusion.",
+            faults=made.check["violations"],
         )
+
+
+@app.command()
+@with_settings
+def save(
+    initial: given.Initial,
+    out: Annotated[Path, Option("--out", "-o", metavar="CASE", help="A .cuspid file, or a folder for case.cuspid.")],
+    target: given.Target = None,
+    *,
+    changes: Record,
+    pin: Pins = None,
+    notation: given.Notation = None,
+    units: given.Units = None,
+    numbers: given.Numbers = None,
+    jaw: given.Jaw = None,
+) -> None:
+    """Keep a case with its numbers, scans, target and settings in one file, which every command takes as INITIAL."""
+    case = _case(initial, target, changes, pin, given.input_options(notation, units, numbers, jaw))
+    case.settings.require_teeth_among(case.teeth)
+    print(*case.notes, f"Wrote {case.save(out)}: {len(case.teeth)} teeth.", sep="\n")
+
+
+def _case(initial: Path, target: Path | None, changes: Record, pins: list[str] | None, options: Record) -> "Case":
+    from cuspid.intake import load_case
+
+    case = load_case(initial, target, **options)
+    if case.target is not None and changes["setup"].get("close_gaps"):
+        raise BadInput("--close-gap steers automatic setup, which a target replaces. Leave out one of the two.")
+    settings = case.settings.updated(changes)
+    if pins:
+        settings = replace(settings, pins=tuple(_pin(case, entry) for entry in pins if entry))
+    return replace(case, settings=settings)
 
 
 def summary(made: Plan) -> str:
@@ -77,10 +111,10 @@ def summary(made: Plan) -> str:
         lines.append(
             f"IPR of {ipr['mm']:.2f} mm between {fdi.listed(ipr['teeth'])} by stage {ipr['stage']}{estimated}."
         )
-    return "\n".join(lines + made.notes)
+    return "\n".join([*lines, *(each["text"] for each in made.findings), *made.other_notes])
 
 
-def _pin(case: Case, entry: str) -> Pin:
+def _pin(case: "Case", entry: str) -> Pin:
     from cuspid.teeth import prepare
 
     with reading("--pin", entry, "12:6:buccal=1,rotation=5"):

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from cuspid.workspace import Workspace
 from cuspid_shared.errors import CuspidError
 
 app = typer.Typer()
@@ -34,7 +35,7 @@ def serve(
     leave = lifetime.begin(exit_with_parent)
     print(f"Listening on {server.connection.address}. Connection file: {connection_file}", flush=True)
     if warm_up:
-        lifetime.warm_up_in_background()
+        lifetime.warm_up_in_background(server.workspace)
     try:
         server.serve()
     except KeyboardInterrupt:
@@ -48,9 +49,9 @@ def doctor(
     ] = None,
 ) -> None:
     """Show the version, the device and the models, and try them out."""
-    from cuspid.server.diagnosis import checks
+    from cuspid.server.diagnosis import verdicts
 
-    found: Iterable[tuple[str, str, bool]] = checks()
+    found: Iterable[tuple[str, str, bool]] = verdicts(Workspace())
     if connection_file:
         from cuspid_shared.wire.client import Client
         from cuspid_shared.wire.connection import Connection

@@ -1,8 +1,5 @@
 """`cuspid teeth`: what Cuspid makes of a case's files."""
 
-from pathlib import Path
-from typing import Annotated
-
 import typer
 
 from cuspid_shared.notation import NOTATIONS, in_words, label
@@ -14,19 +11,18 @@ app = typer.Typer()
 
 @app.command()
 def teeth(
-    initial: Annotated[Path, typer.Argument(help="A folder of meshes, or one file.")],
+    initial: given.Initial,
     notation: given.Notation = None,
     units: given.Units = None,
     numbers: given.Numbers = None,
     jaw: given.Jaw = None,
 ) -> None:
     """List the number that each mesh gets, to check or correct it before planning."""
-    from cuspid.intake import read_meshes
+    from cuspid.intake.loading import recognize_at
     from cuspid.intake.options import Options
-    from cuspid.intake.recognition import recognize_with
 
     options = Options.checked(**given.input_options(notation, units, numbers, jaw))
-    found = recognize_with(read_meshes(initial, options.left_out), None, options)
+    found = recognize_at(initial, None, options)
     rows = [("FDI", "Universal", "Palmer", "tooth", "mesh")]
     for name, tooth in found.numbers.items():
         fdi, universal, palmer = (label(tooth, each) for each in NOTATIONS)

@@ -1,4 +1,4 @@
-"""Generated crowns, by ToothForge: a β-VAE on synchronized Laplace-Beltrami spectra. docs/crowns.md has the method."""
+"""Generated crowns, by ToothForge: a β-VAE on synchronized Laplace-Beltrami spectra. See docs/methods/crowns.md."""
 
 from .model.crown_model import CrownModel, crown_model
 from .model.dentition import dentition

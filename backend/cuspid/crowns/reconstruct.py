@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import igl
 import numpy as np
 
+from cuspid.geometry.queries import distances_mm
 from cuspid.geometry.surface import weld
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 
 from .model.crown_model import crown_model
-from .model.encode import crown_scan, fitted, surface_to_fit
+from .model.encode import crown_points, fit_to_mesh, surface_to_fit
 from .model.library import ModelPath
-from .model.pairing import distances_mm
 from .model.spectrum import harmonics
 from .shaping import Crown, mesh_of, shape_of
 
@@ -36,10 +36,10 @@ def reconstruct(mesh: Mesh, tooth: int, model: ModelPath = None) -> tuple[Crown,
     The mesh may be open, which completes its walls, or have a root, which is left out.
     """
     crowns = crown_model(tooth, model, coarse=True)
-    fit = fitted(mesh, crowns)
+    fit = fit_to_mesh(mesh, crowns)
     shape = shape_of(tooth, fit.code, fit.scale, model)
     made = mesh_of(shape, model)
-    distance_mm = distances_mm(crown_scan(surface_to_fit(mesh), 2000, crowns, fit).points, made.moved(fit.pose)).mean()
+    distance_mm = distances_mm(crown_points(surface_to_fit(mesh), 2000, tooth, fit).points, made.moved(fit.pose)).mean()
     notes = (f"The mesh is unlike a sound tooth {tooth}. Check its number.",) if distance_mm > UNLIKE_MM else ()
     return Crown(shape, made, fit.pose, notes=notes), float(distance_mm)
 

@@ -2,7 +2,7 @@
 
 import torch
 
-from cuspid.learning.device import best_device
+from cuspid.learning.device import Device
 
 from .model import folding
 from .model.crown_model import crown_model, plausible
@@ -17,7 +17,7 @@ class CrownSampler:
         self, tooth: int, model: ModelPath = None, *, coarse: bool = False, device: torch.device | str | None = None
     ) -> None:
         crowns = crown_model(tooth, model, coarse=coarse)
-        self.device = best_device() if device is None else torch.device(device)
+        self.device = Device().current if device is None else torch.device(device)
         self.faces = torch.tensor(crowns.faces, dtype=torch.long, device=self.device)
         self._fields = torch.tensor(crowns.fields, device=self.device).flatten(1)
         self._limits = torch.tensor(crowns.generator.limits, device=self.device)

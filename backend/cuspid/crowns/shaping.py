@@ -7,7 +7,7 @@ import numpy as np
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
-from cuspid_shared.plan import Record
+from cuspid_shared.records import Record
 
 from .model.crown_model import LEEWAY, CrownModel, crown_model, within
 from .model.library import ModelPath
@@ -97,12 +97,12 @@ def like(mesh: Mesh, tooth: int, model: ModelPath = None, *, source: int | None 
 
     A tooth of the other side counts as its mirror image; without `source`, whichever of the two fits better.
     """
-    from .model.encode import fitted  # slow to import, and not needed by the sliders
+    from .model.encode import fit_to_mesh  # slow to import, and not needed by the sliders
 
     sides = [tooth, fdi.mirrored(tooth)]
     if source is not None:
         sides = [side for side in sides if fdi.mesial_sign(side) == fdi.mesial_sign(source)]
-    best = min((fitted(mesh, crown_model(side, model, coarse=True)) for side in sides), key=lambda fit: fit.cost)
+    best = min((fit_to_mesh(mesh, crown_model(side, model, coarse=True)) for side in sides), key=lambda fit: fit.cost)
     return shape_of(tooth, best.code, best.scale, model)
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from cuspid.geometry.parts import joined, part
 from cuspid_shared.mesh import Mesh
 
-from .polygons import joined, named, part
+from .polygons import named
 
 HEADER = struct.Struct("<4sIII4s")  # magic, version, file length, then the length and type of the JSON chunk
 

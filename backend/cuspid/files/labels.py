@@ -1,13 +1,20 @@
-"""A labelled scan, cut into its teeth and its gum."""
+"""A labelled surface, as its parts. Each part remembers where it came from, so that the surface can be kept."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
+from cuspid.geometry.parts import part
 from cuspid_shared.mesh import Mesh
-
-from .polygons import part
 
 LARGEST_LABEL = 255
 GUM = "gum"
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledPart(Mesh):
+    surface: Mesh
+    in_surface: np.ndarray  # (F,) which of the surface's triangles its own are
 
 
 def split_by_face(vertices: np.ndarray, faces: np.ndarray, labels: np.ndarray) -> dict[str, Mesh]:
@@ -15,7 +22,11 @@ def split_by_face(vertices: np.ndarray, faces: np.ndarray, labels: np.ndarray) -
     if not ((labels == np.round(labels)) & (labels >= -1) & (labels <= LARGEST_LABEL)).all():
         raise ValueError("its labels are not tooth numbers")
     labels = labels.astype(int).clip(min=0)
-    return {f"label {label}" if label else GUM: part(vertices, faces[labels == label]) for label in np.unique(labels)}
+    surface, parts = Mesh(vertices, faces), dict[str, Mesh]()
+    for label in np.unique(labels):
+        own = part(vertices, faces[chosen := np.flatnonzero(labels == label)])
+        parts[f"label {label}" if label else GUM] = LabelledPart(own.vertices, own.faces, surface, chosen)
+    return parts
 
 
 def split_by_vertex(vertices: np.ndarray, faces: np.ndarray, labels: np.ndarray) -> dict[str, Mesh]:

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cuspid.geometry.parts import part
 from cuspid_shared.mesh import Mesh
 
 from .labels import split_by_vertex
-from .polygons import coordinates, fans, named, occurrences, part, text_of
+from .polygons import coordinates, fans, named, occurrences, text_of
 from .size_checks import MOST_MESHES
 
 # Vertices and faces are matched a run of lines at a time.

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from cuspid.geometry.parts import part
 from cuspid_shared.mesh import Mesh
-
-from .polygons import part
 
 
 def count_triangles(path: Path) -> int:

@@ -1,4 +1,4 @@
-"""What every format needs: text into numbers, polygons into triangles, and parts out of a whole."""
+"""What every format needs: text into numbers, polygons into triangles, and objects by name."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -41,24 +41,6 @@ def fans(corners: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray
     first = (np.cumsum(sizes) - sizes)[polygon]
     second = np.arange(len(polygon)) + 2 * polygon + 1
     return corners[np.column_stack([first, second, second + 1])], polygon
-
-
-def part(vertices: np.ndarray, faces: np.ndarray) -> Mesh:
-    """The mesh of these faces, without the vertices that they do not use."""
-    if faces.size and not 0 <= faces.min() <= faces.max() < len(vertices):
-        raise ValueError("a face names a vertex that is not there")
-    used = np.zeros(len(vertices), bool)
-    used[faces] = True
-    return Mesh(vertices[used], (np.cumsum(used, dtype=np.int32) - 1)[faces])
-
-
-def joined(meshes: Iterable[Mesh]) -> Mesh:
-    first, *others = meshes = list(meshes)
-    if not others:
-        return first
-    starts = np.cumsum([0, *(len(mesh.vertices) for mesh in meshes[:-1])])
-    faces = [mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]
-    return Mesh(np.vstack([mesh.vertices for mesh in meshes]), np.vstack(faces))
 
 
 def named(objects: Iterable[tuple[str, Mesh]]) -> dict[str, Mesh]:

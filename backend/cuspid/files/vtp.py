@@ -9,10 +9,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from cuspid.geometry.parts import part
 from cuspid_shared.mesh import MAX_TRIANGLES_A_CASE, Mesh
 
 from .labels import split_by_face, split_by_vertex
-from .polygons import fans, part
+from .polygons import fans
 
 LABEL_ARRAYS = ("universal_id", "label", "labels", "predictedid")  # the first that is present counts
 MOST_VALUES = 9 * MAX_TRIANGLES_A_CASE

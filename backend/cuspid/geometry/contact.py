@@ -37,6 +37,20 @@ class Contacts(NamedTuple):
     normal: np.ndarray  # (C, 3), out of the pair's second solid
     depth_mm: np.ndarray  # (C,), negative for a gap
 
+    def only(self, kept: np.ndarray) -> "Contacts":
+        return Contacts(*(part[kept] for part in self))
+
+    def slopes(self, frames: np.ndarray) -> np.ndarray:
+        """How each depth grows (C, 2, 6) as either solid shifts and turns in its entry of `frames` (C, 2, 4, 4)."""
+        axes, inward = frames[..., :3, :3], self.normal[:, None] * np.array([[-1.0], [1.0]])
+        slopes = rigid_slopes(self.point[:, None] - frames[..., :3, 3], inward)
+        return (slopes.reshape(-1, 2, 2, 3) @ axes).reshape(-1, 2, 6)
+
+
+def rigid_slopes(points: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """How far (..., 6) points (..., 3) go along `directions` with a small shift, and a small turn about the origin."""
+    return np.concatenate([directions, np.cross(points, directions)], axis=-1)
+
 
 def contacts(
     solids: Sequence[Solid],

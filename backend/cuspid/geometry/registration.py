@@ -1,18 +1,23 @@
-"""The rigid motion between two meshes of one tooth."""
+"""The rigid motion between two meshes of one tooth, or between two sets of frames."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from cuspid.intake.meshes.samples import areas_of, sample, some_triangles
-from cuspid.intake.numbering.placement import all_turns
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
+
+from .contact import rigid_slopes
+from .rotations import HALF_TURNS, all_turns, principal_axes
+from .sampling import areas_of, scattered, some_triangles
+from .solid import Solid
 
 COMPARED_TRIANGLES = 512
 ROUNDING_MM = 0.02  # the most that saving as text moves a point
 CONVINCING_MM = 0.03
 NEIGHBOURS = 8
+POINTS = 768
+AXIS_LEVER_MM = 3.0  # axes count for little beside positions, but settle frames that stand in a row
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,12 @@ class Registration:
     motion: np.ndarray
     residual_mm: float | None = None  # the median distance between the surfaces; None for the same triangles
     mismatch_mm: float = 0.0  # the same with noise averaged out, for the worse parts: it tells one tooth from another
+
+
+def by_frames(frames: np.ndarray, onto: np.ndarray) -> np.ndarray:
+    """The motion that takes `frames` (N, 4, 4) closest to the others."""
+    levers = AXIS_LEVER_MM * np.vstack([np.eye(3), -np.eye(3)])
+    return rigid.fit(rigid.move(frames, levers).reshape(-1, 3), rigid.move(onto, levers).reshape(-1, 3))
 
 
 def by_correspondence(start: Mesh, end: Mesh, mm_per_unit: float = 1.0) -> np.ndarray | None:
@@ -46,10 +57,8 @@ def by_surface(start: Mesh, end: Mesh, likely_rotation: np.ndarray) -> Registrat
 def _onto(moving: Mesh, fixed: Mesh, likely_rotation: np.ndarray) -> Registration:
     from scipy.spatial import KDTree
 
-    from .solid import Solid
-
-    solid, points, around = Solid(fixed), sample(moving), sample(fixed)
-    assert points is not None and around is not None
+    solid = Solid(fixed)
+    points, around = (scattered(some_triangles(mesh, 2 * POINTS), POINTS).points for mesh in (moving, fixed))
 
     def refined(
         motions: np.ndarray, points: np.ndarray, reaches_mm: tuple[float, ...]
@@ -59,16 +68,15 @@ def _onto(moving: Mesh, fixed: Mesh, likely_rotation: np.ndarray) -> Registratio
             moved = rigid.move(motions, points)
             gap, normal = solid.signed_distance(moved.reshape(-1, 3))
             gap, normal, centre = gap.reshape(moved.shape[:2]), normal.reshape(moved.shape), moved.mean(1)
-            lever = np.concatenate([normal, np.cross(moved - centre[:, None], normal)], axis=-1)
+            lever = rigid_slopes(moved - centre[:, None], normal)
             trusted = lever.swapaxes(1, 2) / (1 + (gap[:, None] / reach) ** 2) ** 2
             step = -np.linalg.solve(trusted @ lever + 0.05 * np.eye(6), trusted @ gap[..., None])[..., 0]
             turn = rigid.rotation_of(step[:, 3:])
             motions = rigid.compose(turn, centre + step[:, :3] - (turn @ centre[..., None])[..., 0]) @ motions
         return motions, gap
 
-    own_axes, axes = (np.linalg.eigh(np.cov(each.T))[1] for each in (points, around))
-    half_turns = np.array([np.diag(signs) for signs in ((1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1))])
-    aligned = axes @ half_turns @ own_axes.T * np.linalg.det(axes @ own_axes)
+    own_axes, axes = principal_axes(points), principal_axes(around)
+    aligned = axes @ HALF_TURNS @ own_axes.T
     # A crown lies at one end of a tooth with roots.
     length = np.ptp(around @ axes[:, 2]) - np.ptp(points @ own_axes[:, 2])
     centres = around.mean(0) + np.outer([0.5, -0.5] if length > 4 else [0], length * axes[:, 2])

@@ -81,9 +81,9 @@ def holes(edges: np.ndarray) -> np.ndarray:
     return np.unique(_roots(np.array(edges, np.int64, order="C"), edges.max() + 1)[edges[:, 0]], return_inverse=True)[1]
 
 
-def vertex_normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+def vertex_normals(mesh: Mesh) -> np.ndarray:
     """Unit normals (V, 3), to which each face adds by its area."""
-    normals = _summed_normals(np.ascontiguousarray(vertices, float), np.ascontiguousarray(faces, np.int32))
+    normals = _summed_normals(np.ascontiguousarray(mesh.vertices, float), np.array(mesh.faces, np.int32))
     return normals / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12)
 
 

@@ -2,32 +2,18 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
-
-from cuspid.files import glb, obj, ply, stl, vtp
-from cuspid.files import size_checks as limits
-from cuspid.files.polygons import joined
+from cuspid.files import FORMATS, count_triangles, read_objects, reading_errors, size_checks
+from cuspid.geometry.parts import joined
 from cuspid_shared.delivery.folders import MODEL_NAMES, MODELS_INDEX
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh, require_within_limits
 
 from .meshes import names
 
-FORMATS = {".stl": stl, ".obj": obj, ".ply": ply, ".glb": glb, ".vtp": vtp}
 MOST_PIECES_OF_A_TOOTH = 4
-
-
-def read_mesh(path: str | os.PathLike[str]) -> Mesh:
-    """Everything in one file, as one sound mesh."""
-    file = Path(path)
-    limits.require_case_triangles(_count_triangles(file))
-    mesh = joined(_read_objects(file).values())
-    limits.require_sound(mesh, file.name)
-    return mesh
 
 
 def read_meshes(path: str | os.PathLike[str], leave_out: Collection[str] = ()) -> dict[str, Mesh]:
@@ -43,7 +29,7 @@ def read_meshes(path: str | os.PathLike[str], leave_out: Collection[str] = ()) -
 
 def mesh_files(path: Path) -> dict[str, Path]:
     """The mesh files of a folder and of its subfolders that are named after a jaw, without hidden ones."""
-    with _reading(path):
+    with reading_errors(path):
         if not path.is_dir():
             path.stat()
             return {path.name: path}
@@ -62,7 +48,7 @@ def mesh_files(path: Path) -> dict[str, Path]:
 
 
 def read_file(name: str, file: Path) -> dict[str, Mesh]:
-    objects = _read_objects(file)
+    objects = read_objects(file)
     inner_teeth = {names.tooth_in_name(inner) for inner in objects} - {None}
     has_number = names.has_number(file.name)
     if len(objects) == 1:
@@ -77,41 +63,10 @@ def read_file(name: str, file: Path) -> dict[str, Mesh]:
 
 def require_files_within_limits(files: dict[str, Path]) -> None:
     """From the headers, before anything is read in full."""
-    limits.require_mesh_count(len(files))
+    size_checks.require_mesh_count(len(files))
     total = 0
     for name, file in files.items():
-        count = _count_triangles(file)
+        count = count_triangles(file)
         if names.says_one_tooth(name):  # a scan or a gum may be larger
             require_within_limits({name: count})
-        limits.require_case_triangles(total := total + count)
-
-
-def _count_triangles(file: Path) -> int:
-    """From the header, or from a quick pass over text: never more than the file holds."""
-    if file.suffix.lower() not in FORMATS:
-        raise BadInput(f"{file.name} is not a mesh file that Cuspid reads. Save it as STL, OBJ, PLY, GLB or VTP.")
-    with _reading(file):
-        if file.exists() and not file.is_file():
-            raise ValueError("it is not a regular file")
-        return int(FORMATS[file.suffix.lower()].count_triangles(file))
-
-
-def _read_objects(file: Path) -> dict[str, Mesh]:
-    with _reading(file), np.errstate(all="ignore"):
-        objects: dict[str, Mesh] = FORMATS[file.suffix.lower()].read(file)
-        if not objects:
-            raise ValueError("it holds no triangles")
-        return objects
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise BadInput(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
-    except (ValueError, OverflowError) as error:
-        cause = "".join(filter(str.isprintable, str(error)[:200])).rstrip(".")
-        raise BadInput(
-            f"Cannot read {path.name} ({cause}). Export it again, or remove it if it is no tooth."
-        ) from error
+        size_checks.require_case_triangles(total := total + count)

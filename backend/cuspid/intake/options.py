@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, cast
 
 from cuspid_shared import fdi
-from cuspid_shared.errors import BadInput
+from cuspid_shared.errors import BadInput, Option
 from cuspid_shared.notation import NOTATIONS, Notation
 
 from .meshes.names import answers_to
@@ -24,13 +24,17 @@ class Options:
 
     @classmethod
     def checked(
-        cls, notation: str | None, units: str | float | None, numbers: Mapping[str, int] | None, jaw: str | None
+        cls,
+        notation: str | None = None,
+        units: str | float | None = None,
+        numbers: Mapping[str, int] | None = None,
+        jaw: str | None = None,
     ) -> "Options":
         return cls(
-            cast(Notation | None, _one_of(notation, (*NOTATIONS, "none"), "--notation")),
+            cast(Notation | None, _one_of(notation, (*NOTATIONS, "none"), "notation")),
             None if units is None else _mm_per_unit(units),
             {name: tooth if tooth == LEFT_OUT else fdi.checked(tooth) for name, tooth in (numbers or {}).items()},
-            cast(fdi.Arch | None, _one_of(jaw, fdi.ARCHES, "--jaw")),
+            cast(fdi.Arch | None, _one_of(jaw, fdi.ARCHES, "jaw")),
         )
 
     @property
@@ -44,8 +48,9 @@ class Options:
             meant = [given] if given in names else [name for name in names if answers_to(name, given)]
             if must_match and tooth != LEFT_OUT and len(meant) != 1:
                 raise BadInput(
-                    f"--number {given}={tooth} names {'several meshes' if meant else 'no mesh'}. "
-                    f"Give one whole name, such as '{next(iter(meant or names), given)}'."
+                    Option("numbers", {given: tooth}),
+                    f" names {'several meshes' if meant else 'no mesh'}. "
+                    f"Give one whole name, such as '{next(iter(meant or names), given)}'.",
                 )
             found |= dict.fromkeys(meant, tooth)
         return found
@@ -53,7 +58,7 @@ class Options:
 
 def _one_of(value: str | None, choices: tuple[str, ...], option: str) -> str | None:
     if value is not None and value.lower() not in choices:
-        raise BadInput(f"{option} cannot be '{value}'. Choose {', '.join(choices[:-1])} or {choices[-1]}.")
+        raise BadInput(Option(option), f" cannot be '{value}'. Choose {', '.join(choices[:-1])} or {choices[-1]}.")
     return value and value.lower()
 
 
@@ -66,4 +71,6 @@ def _mm_per_unit(units: str | float) -> float:
             return mm
     except ValueError:
         pass
-    raise BadInput(f"--units cannot be '{units}'. Choose {', '.join(UNITS)}, or give the unit's length in millimetres.")
+    raise BadInput(
+        Option("units"), f" cannot be '{units}'. Choose {', '.join(UNITS)}, or give the unit's length in millimetres."
+    )

@@ -1,21 +1,25 @@
 """From meshes with names to a case."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from cuspid.files.labels import LabelledPart
 from cuspid_shared import fdi
-from cuspid_shared.errors import BadInput
+from cuspid_shared.errors import BadInput, Fault, Option
 from cuspid_shared.mesh import Mesh, require_within_limits
 
 from .case import Case
 from .meshes import units
-from .meshes.bodies import without_specks
+from .meshes.bodies import all_but_specks, without_specks
+from .meshes.names import number_option
 from .meshes.sorting import find_gums, sort_meshes
 from .numbering.contradictions import contradictions, require_distinct
-from .numbering.identify import BY_NUMBER, Identity, identify, require_teeth_of_one_size
+from .numbering.identify import Identity, identify, require_teeth_of_one_size
 from .options import LEFT_OUT, Options
+from .scan import GUM, NEITHER, Scan
 from .target import find_motions
 
 
@@ -74,20 +78,55 @@ def recognize_with(meshes: Mapping[str, Mesh], target: Mapping[str, Mesh] | None
     if target is not None:
         motions, target_notes = find_motions(found.meshes, identity, teeth, target, options)
         notes += target_notes
-    case = Case(teeth, motions, {arch: large[name] for name, arch in gums.items()}, mm, tuple(notes))
+    scans = _scans(found.meshes, identity.numbers, gums, cleaned, mm)
+    case = Case(teeth, motions, {arch: large[name] for name, arch in gums.items()}, mm, tuple(notes), scans)
     return Recognized(case, {name: tooth for tooth, name in names.items()}, gums, strays)
+
+
+def _scans(
+    meshes: Mapping[str, Mesh], numbers: Mapping[str, int], gums: Mapping[str, fdi.Arch], cleaned: list[int], mm: float
+) -> dict[fdi.Arch, Scan]:
+    """Each jaw's labelled surface, where its teeth are parts of one, with the labels as they were understood."""
+    parts = {name: mesh for name, mesh in meshes.items() if isinstance(mesh, LabelledPart)}
+    scans = {}
+    for arch in fdi.ARCHES:
+        own = {name: tooth for name, tooth in numbers.items() if name in parts and fdi.arch_of(tooth) == arch}
+        if not own:
+            continue
+        ((surface, _),) = Counter(parts[name].surface for name in own).most_common(1)
+        labels = np.full(len(surface.faces), NEITHER)
+        for name, label in (own | {name: GUM for name, jaw in gums.items() if jaw == arch}).items():
+            if name in parts and parts[name].surface is surface:
+                kept = all_but_specks(units.scaled(parts[name], mm), name) if label in cleaned else slice(None)
+                labels[parts[name].in_surface[kept]] = label
+        scans[arch] = Scan(units.scaled(surface, mm), labels)
+    return scans
 
 
 def _insisted(samples: Mapping[int, np.ndarray], identity: Identity, given: Collection[str]) -> list[str]:
     """Refuses numbers that the geometry contradicts, unless the user gave them one by one: those become notes."""
     found = list(contradictions(samples))
     own = {tooth for name, tooth in identity.numbers.items() if name in given}
-    refused = [each.text for each in found if not own.issuperset(each.teeth)]
+    faults = [each for each in found if not own.issuperset(each["teeth"])]
+    refused = [each["text"] for each in faults]
     if refused and identity.notation is None:
-        raise BadInput(f"The names give no tooth numbers, and the geometry leaves them in doubt. Give {BY_NUMBER}.")
+        raise BadInput(
+            "The names give no tooth numbers, and the geometry leaves them in doubt. Give ",
+            number_option(),
+            ".",
+            faults=faults,
+        )
     if refused:
         raise BadInput(
-            f"{'. '.join(refused)}. Correct the names, or give --notation none to number the teeth from their "
-            f"geometry. {BY_NUMBER} corrects a number, or confirms it."
+            f"{'. '.join(refused)}. Correct the names, or give ",
+            Option("notation", "none"),
+            " to number the teeth from their geometry. ",
+            number_option(),
+            " corrects a number, or confirms it.",
+            faults=faults,
         )
-    return [f"{each.text}, going by the geometry. The given numbers were kept." for each in found]
+    return list(map(kept_number_note, found))
+
+
+def kept_number_note(contradiction: Fault) -> str:
+    return f"{contradiction['text']}, going by the geometry. The given numbers were kept."

@@ -8,7 +8,7 @@ import numpy as np
 from cuspid.files.size_checks import require_mesh_count, require_sound
 from cuspid.geometry.registration import CONVINCING_MM, Registration, by_correspondence, by_surface
 from cuspid_shared import fdi
-from cuspid_shared.errors import BadInput
+from cuspid_shared.errors import BadInput, fault
 from cuspid_shared.mesh import Mesh, require_within_limits
 
 from .meshes import units
@@ -43,7 +43,7 @@ def find_motions(
         require_teeth_of_one_size(found, own, given | namesakes)
         require_within_limits({name: len(target[name].faces) for name in own.numbers})
     except BadInput as error:
-        raise BadInput(f"In the target: {error}") from error
+        raise error.after("In the target: ") from error
 
     notes = [f"The target was read in {units.described(own.mm_per_unit)}."] * (own.mm_per_unit != identity.mm_per_unit)
     is_guess = identity.notation is None or own.notation is None
@@ -56,14 +56,15 @@ def find_motions(
         if not is_guess and tooth not in free:
             problem = "is there twice" if tooth in teeth else "is not among the initial teeth"
             raise BadInput(
-                f"Tooth {tooth} of the target ({name}) {problem}. Remove it, or give {number_option(name, 0)}."
+                f"Tooth {tooth} of the target ({name}) {problem}. Remove it, or give ", number_option(name, 0), "."
             )
         partner, registration = _partner(end, tooth, free, rotation, is_guess)
         if registration is None or (partner != tooth and not is_guess):
             what = f"the mesh of tooth {partner}" if registration else "another shape"
             raise BadInput(
                 f"The target of tooth {tooth} ({name}) is not the same tooth: it is {what}. "
-                "Give this patient's own tooth, moved, at the same scale and not mirrored."
+                "Give this patient's own tooth, moved, at the same scale and not mirrored.",
+                faults=[fault("other-target", [tooth], "its target is another shape")],
             )
         motions[partner], rotation = registration.motion, registration.motion[:3, :3]
         if registration.residual_mm is not None:

@@ -1,5 +1,8 @@
 """The training loop: bounded in time, resumable after a kill, and spread over processes by `torchrun`."""
 
+import hashlib
+import json
+import logging
 import math
 import time
 from collections import defaultdict
@@ -19,6 +22,7 @@ from .model_files import ModelFile
 from .weights import load_weights, weights_of
 
 CHECKPOINT = "training checkpoint"
+LATEST = "checkpoint.safetensors"
 ROWS = 200  # of the loss curves
 
 
@@ -69,7 +73,8 @@ def train(
     key = [data_key, asdict(schedule) | {"steps": None, "minutes": None}]
     history = _resume(run, key, objective, optimizer) if run else []
     step, seconds = (int(history[-1]["step"]), history[-1]["seconds"]) if history else (0, 0.0)
-    spread = DistributedDataParallel(objective, find_unused_parameters=True) if processes.join() else objective
+    together = processes.join(learned[0].device)
+    spread = DistributedDataParallel(objective, find_unused_parameters=True) if together else objective
     recent: dict[str, list[torch.Tensor]] = defaultdict(list)
     started, saved, logged = time.monotonic() - seconds, seconds, 0.0
     share = processes.leaders_number(schedule.share(step, seconds))
@@ -112,15 +117,34 @@ def _checkpoint(
         for name, value in state.items()
     }
     arrays = weights_of(objective, "network/") | moments
-    ModelFile(CHECKPOINT, arrays, {"key": key, "history": history}).save(run / "checkpoint.safetensors")
+    _make_way(run, key)
+    ModelFile(CHECKPOINT, arrays, {"key": key, "history": history}).save(run / LATEST)
     write_curves(history, run)
 
 
+def _own_checkpoint(run: Path, key: list) -> ModelFile | None:
+    """The latest of this training, wherever another training may have set it aside."""
+    for path in (run / LATEST, _set_aside(run, key)):
+        if path.exists() and (file := ModelFile.load(path, CHECKPOINT)).settings["key"] == key:
+            return file
+    return None
+
+
+def _make_way(run: Path, key: list) -> None:
+    """Another training's checkpoint may hold hours of work, so it is kept under a name of its own."""
+    if (run / LATEST).exists():
+        other = ModelFile.load(run / LATEST, CHECKPOINT, prefix="no array").settings["key"]
+        if other != key:
+            kept = (run / LATEST).replace(_set_aside(run, other))
+            logging.getLogger("cuspid").warning("The checkpoint of other data or options is kept as %s.", kept)
+
+
+def _set_aside(run: Path, key: list) -> Path:
+    return run / f"checkpoint-{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:12]}.safetensors"
+
+
 def _resume(run: Path, key: list, objective: torch.nn.Module, optimizer: torch.optim.Optimizer) -> History:
-    if not (path := run / "checkpoint.safetensors").exists():
-        return []
-    file = ModelFile.load(path, CHECKPOINT)
-    if file.settings["key"] != key:
+    if (file := _own_checkpoint(run, key)) is None:
         return []
     load_weights(objective, file.under("network/"))
     state: dict[int, dict[str, torch.Tensor]] = defaultdict(dict)

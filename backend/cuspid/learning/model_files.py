@@ -69,3 +69,8 @@ def require_replaceable(path: Path, kind: str) -> None:
             ModelFile.load(path, kind, prefix="no array")
         except BadInput as error:
             raise BadInput(f"{path} exists, and is not a {kind}. Give the name of a new file.") from error
+
+
+def run_folder(model: Path) -> Path:
+    """Where a training keeps its checkpoints and curves."""
+    return model.with_name(model.name + ".run")

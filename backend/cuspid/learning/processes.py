@@ -6,8 +6,6 @@ import os
 import torch
 import torch.distributed as dist
 
-from .device import best_device
-
 
 def rank() -> int:
     return int(os.environ.get("RANK", 0))
@@ -18,20 +16,24 @@ def is_leader() -> bool:
     return rank() == 0
 
 
-def join() -> bool:
+def join(device: torch.device) -> bool:
     """Join the other processes, if `torchrun` started any, and take this one's GPU. Call before using the device."""
     if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized():
-        if best_device().type == "cuda":
+        if device.type == "cuda":
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-        dist.init_process_group("nccl" if best_device().type == "cuda" else "gloo")
+        dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
         atexit.register(dist.destroy_process_group)
+    return _joined()
+
+
+def _joined() -> bool:
     return dist.is_available() and dist.is_initialized()
 
 
 def leaders_number(number: float) -> float:
     """The leader's `number` in every process: clocks differ, and all must stop at the same step."""
-    if not join():
+    if not _joined():
         return number
-    shared = torch.tensor(number, dtype=torch.float64, device=best_device())
+    shared = torch.tensor(number, dtype=torch.float64, device="cuda" if dist.get_backend() == "nccl" else "cpu")
     dist.broadcast(shared, 0)
     return shared.item()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cuspid.anatomy.jaw import jaw_frame
-from cuspid.teeth.margin import deepest_crown_mm
+from cuspid.teeth.root import deepest_crown_mm
 from cuspid_shared import rigid
 from cuspid_shared.delivery.animation import AnimatedMesh, Animation
 from cuspid_shared.mesh import Mesh
@@ -52,7 +52,7 @@ def _parts(plan: Plan, jaw: Jaw, gum: Gum) -> list[AnimatedMesh]:
     parts = [part("gum", None, Mesh(gum.vertices[0], gum.faces), gum_colours(gum), gum.bench, stages >= 0)]
     parts[0]["shapes"] = gum.vertices.astype(np.float32)
     for crown in jaw.crowns:
-        role, frame = ("pontic", np.eye(4)) if crown.is_pontic else ("tooth", plan.frames[crown.tooth])
+        role, frame = ("pontic", np.eye(4)) if crown.frame is None else ("tooth", crown.frame)
         mesh, matrices = _without_root(crown).moved(frame), crown.matrices @ rigid.inverse(frame)
         parts.append(part(role, crown.tooth, mesh, enamel_colours(crown), matrices, crown.present))
         # They come off with the last aligner.

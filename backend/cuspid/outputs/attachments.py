@@ -10,7 +10,8 @@ from manifold3d import Manifold
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
-from cuspid_shared.plan import Plan, Record
+from cuspid_shared.plan import Plan
+from cuspid_shared.plan.entries import Attachment
 
 from .booleans import mesh_of
 
@@ -33,7 +34,7 @@ def accepted_blocks(plan: Plan) -> list[tuple[int, Mesh]]:
     return [(record["tooth"], _block(record)) for record in plan.attachments if record.get("accepted")]
 
 
-def _block(record: Record) -> Mesh:
+def _block(record: Attachment) -> Mesh:
     place, size = np.array(record["place"], float), np.array(record["size_mm"], float)
     if not (rigid.is_rigid(place, tolerance=1e-4) and size.shape == (3,) and (size >= 0.5).all() and size.max() < 10):
         raise BadInput(f"The attachment of tooth {record['tooth']} needs a rigid place and sides of 0.5 to 10 mm.")

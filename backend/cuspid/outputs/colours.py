@@ -4,9 +4,9 @@ import igl
 import numpy as np
 from scipy import sparse
 
+from cuspid.geometry.surface import vertex_normals
 from cuspid_shared.mesh import Mesh
 
-from .booleans import normals_of
 from .gum import Gum
 from .jaws import PlacedCrown
 
@@ -20,7 +20,7 @@ def enamel_colours(crown: PlacedCrown) -> np.ndarray:
     """Warm at the neck, paler toward the biting edge, and darker in the fissures and between the teeth: (V, 3)."""
     heights = crown.seen.vertices[:, 2]
     colours = _ramp(heights / heights.max(), (-1.0, 0.1, 1.0), (NECK, BODY, EDGE))
-    mesial, _, biting = normals_of(crown.seen).T
+    mesial, _, biting = vertex_normals(crown.seen).T
     depth = (_hollowness(crown.seen).clip(0, 0.8) * biting.clip(min=0) + 0.4 * mesial**4)[:, None]
     return colours * (1 - depth + depth * FISSURE)
 
@@ -39,7 +39,7 @@ def _hollowness(mesh: Mesh) -> np.ndarray:
     """Mean curvature in 1/mm, positive in grooves, averaged over a few rings of neighbours."""
     faces = mesh.faces.astype(np.int64)
     adjacent = sparse.csr_array(igl.adjacency_matrix(faces), dtype=float)
-    pull = np.einsum("vk,vk->v", igl.cotmatrix(mesh.vertices, faces) @ mesh.vertices, normals_of(mesh))
+    pull = np.einsum("vk,vk->v", igl.cotmatrix(mesh.vertices, faces) @ mesh.vertices, vertex_normals(mesh))
     area = igl.massmatrix(mesh.vertices, faces, igl.MASSMATRIX_TYPE_BARYCENTRIC).diagonal()
     pull, area = (adjacent @ (adjacent @ np.nan_to_num(np.column_stack([pull, area]), posinf=0, neginf=0))).T
     return pull / (2 * area + 1e-9)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cuspid.intake import write_stl
 from cuspid.intake.case import Case
+from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
 from cuspid_shared.delivery.folders import MODELS_INDEX, replacing_export
 from cuspid_shared.errors import NoValidPlan, first_few
 from cuspid_shared.plan import Plan
@@ -21,19 +22,28 @@ from .treatment import Treatment
 
 
 def export(
-    case: Case, plan: Plan, folder: str | os.PathLike[str], *, name: str = "", progress: Progress = silent
+    case: Case,
+    plan: Plan,
+    folder: str | os.PathLike[str],
+    *,
+    name: str = "",
+    workspace: Workspace = DEFAULT_WORKSPACE,
+    progress: Progress = silent,
 ) -> list[Path]:
     """Write the stage models, the report and its tables, all of them or none. `name` is the patient's, if any."""
-    treatment = valid_treatment(case, plan, progress)
+    treatment = valid_treatment(case, plan, progress, workspace)
     with replacing_export(folder) as scratch:
         return [Path(folder, file.name) for file in written_files(treatment, scratch, name, progress)]
 
 
-def valid_treatment(case: Case, plan: Plan, progress: Progress) -> Treatment:
-    treatment = Treatment(case, plan, progress)
+def valid_treatment(case: Case, plan: Plan, progress: Progress, workspace: Workspace) -> Treatment:
+    treatment = Treatment(case, plan, progress, workspace)
     if not treatment.plan.valid:
         cause = first_few(treatment.plan.check["faults"]) or "it is marked as invalid"
-        raise NoValidPlan(f"The plan is not valid, so nothing is exported: {cause}. Plan the case again.")
+        raise NoValidPlan(
+            f"The plan is not valid, so nothing is exported: {cause}. Plan the case again.",
+            faults=treatment.plan.check["violations"],
+        )
     return treatment
 
 
@@ -43,7 +53,7 @@ def written_files(treatment: Treatment, folder: Path, name: str, progress: Progr
     gums = treatment.gums(part_of(progress, 0.02, 0.1))
 
     progress(0.1, "Writing the report")
-    tables = tables_of(plan, treatment.teeth, name)
+    tables = tables_of(plan, name)
     yield from (table.write_csv(folder) for table in tables)
     (folder / "report.html").write_text(report_html(animation_of(plan, jaws, gums), tables, name), "utf-8")
     yield folder / "report.html"

@@ -5,10 +5,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cuspid.geometry.solid import Solid
+from cuspid.geometry.surface import vertex_normals
 from cuspid.teeth import Tooth
 from cuspid_shared.mesh import Mesh
 
-from .booleans import mesh_of, normals_of, solid_of
+from .booleans import mesh_of, solid_of
 
 ON_SCAN_MM = 1e-3
 ROUNDS = 8
@@ -36,7 +37,7 @@ def _sunk(filling: Mesh, scan: Mesh) -> Mesh:
     """The completed crown is a resampling, so it is sunk out of sight wherever the scan has a surface."""
     seen = igl.point_mesh_squared_distance(filling.vertices, scan.vertices, scan.faces)[0] < ON_SCAN_MM**2
     depths = np.interp(KDTree(filling.vertices[~seen]).query(filling.vertices)[0], (0.2, 1.2), SUNK_MM)
-    normals, corners = normals_of(filling), scan.vertices[scan.faces]
+    normals, corners = vertex_normals(filling), scan.vertices[scan.faces]
     probes = np.vstack([scan.vertices[np.unique(scan.faces)], corners.mean(axis=1)])
     for _ in range(ROUNDS):
         vertices = filling.vertices - depths[:, None] * normals

@@ -7,6 +7,7 @@ import numpy as np
 from cuspid.anatomy.jaw import jaw_frame
 from cuspid.intake.case import Case
 from cuspid.teeth import Tooth
+from cuspid.teeth.margin import Margin, margin_of
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
@@ -29,11 +30,16 @@ class PlacedCrown:
 
     tooth: int
     mesh: Mesh
+    margin: Margin
     matrices: np.ndarray  # (stages + 1, 4, 4), into the case with the bite closed; a pontic's may narrow it
     present: np.ndarray  # (stages + 1,)
     attachments: tuple[Mesh, ...] = ()
-    is_pontic: bool = False
+    frame: np.ndarray | None = None  # (4, 4) on the user's mesh; a pontic has none
     smooth: Mesh | None = None  # for pictures of an open crown, whose ragged rim would look like decay
+
+    @property
+    def is_pontic(self) -> bool:
+        return self.frame is None
 
     @property
     def seen(self) -> Mesh:
@@ -51,14 +57,15 @@ class Jaw:
 def jaws_of(case: Case, plan: Plan, teeth: dict[int, Tooth], in_bite: bool) -> list[Jaw]:
     """The jaws that have teeth, upper first. Those that lie in their bite get parallel bases."""
     blocks = accepted_blocks(plan)
-    crowns = [PlacedCrown(p.tooth, p.mesh, p.matrices, p.visible, is_pontic=True) for p in pontics_of(plan)]
-    for number, frame in plan.frames.items():
+    crowns = [PlacedCrown(p.tooth, p.mesh, margin_of(p.tooth, p.mesh), p.matrices, p.visible) for p in pontics_of(plan)]
+    for number in plan.poses:
+        frame, margin = teeth[number].frame, teeth[number].margin
         to_frame = rigid.inverse(frame)
         mesh = with_filled_walls(teeth[number]).moved(to_frame)
         attachments = tuple(block.moved(to_frame) for tooth, block in blocks if tooth == number)
         completed, path = teeth[number].completed, plan.poses[number] @ frame
         smooth = smoothed(completed).moved(to_frame) if completed else None
-        crowns.append(PlacedCrown(number, mesh, path, plan.present(number), attachments, smooth=smooth))
+        crowns.append(PlacedCrown(number, mesh, margin, path, plan.present(number), attachments, frame, smooth))
     return [
         Jaw(
             arch,

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from cuspid.analysis.findings import with_findings
+from cuspid.analysis.jaw_relation import jaw_relation
 from cuspid.intake.case import Case
 from cuspid.staging.check import check_plan
-from cuspid.staging.target import jaw_relation
 from cuspid.teeth import prepare
+from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
 from cuspid_shared import fdi
 from cuspid_shared.delivery.animation import Animation
 from cuspid_shared.errors import BadInput
@@ -18,18 +20,21 @@ from .jaws import jaws_of
 
 
 class Treatment:
-    """Its `plan` is valid only if the stored plan says so and passes the check again."""
+    """Its `plan` is valid only if the stored plan says so and passes the check again. Its findings are fresh."""
 
-    def __init__(self, case: Case, plan: Plan, progress: Progress = silent) -> None:
+    def __init__(
+        self, case: Case, plan: Plan, progress: Progress = silent, workspace: Workspace = DEFAULT_WORKSPACE
+    ) -> None:
         given = {tooth: mesh.hash for tooth, mesh in case.teeth.items()}
         if others := [tooth for tooth, digest in plan.meshes.items() if given.get(tooth) != digest]:
             raise BadInput(f"The plan was made for other meshes of {fdi.listed(others)}. Plan these teeth again.")
         progress(0.0, "Checking the plan")
-        self.teeth = prepare({tooth: case.teeth[tooth] for tooth in plan.meshes})
-        in_bite = len(set(map(fdi.arch_of, self.teeth))) == 2 and jaw_relation(self.teeth).in_bite
-        self.jaws = jaws_of(case, plan, self.teeth, in_bite)
-        check = check_plan(plan, self.teeth) | {"bite_checked": in_bite}
-        self.plan = replace(plan, check=check, valid=plan.valid and not check["faults"])
+        self.teeth = prepare({tooth: case.teeth[tooth] for tooth in plan.meshes}, workspace)
+        relation = jaw_relation(self.teeth)
+        check = check_plan(plan, self.teeth, relation)
+        self.jaws = jaws_of(case, plan, self.teeth, check["bite_checked"])
+        plan = replace(plan, check=plan.check | check, valid=plan.valid and not check["violations"])
+        self.plan = with_findings(plan, self.teeth, relation)
 
     def gums(self, progress: Progress = silent) -> list[Gum]:
         """One for each of `jaws`."""

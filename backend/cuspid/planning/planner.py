@@ -1,90 +1,116 @@
 """The whole way from a case to a plan."""
 
+from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
-from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
 
 from cuspid.analysis import analyse, suggest_attachments
+from cuspid.analysis.findings import moved_jaws, with_findings
+from cuspid.analysis.jaw_relation import jaw_relation
 from cuspid.geometry.compiled import small_matrices
 from cuspid.intake.case import Case
-from cuspid.learning import device
+from cuspid.learning.device import OUT_OF_MEMORY
+from cuspid.setup import auto_setup
 from cuspid.staging.check import SAME_PLACE_MM, checked
 from cuspid.staging.clearance import Clearance
-from cuspid.staging.controls import least_stages, obeying
+from cuspid.staging.controls import obeying
 from cuspid.staging.problem import Motion, StagingProblem
 from cuspid.staging.solve import clear_bite, closed_bite, refine
-from cuspid.staging.target import ipr_schedule, jaw_relation, moved_jaws, target_faults
+from cuspid.staging.target import ipr_schedule, target_faults
 from cuspid.teeth import Tooth, prepare
+from cuspid.teeth.tooth import key_of
+from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
 from cuspid_shared import fdi, rigid
-from cuspid_shared.errors import BadInput, NoValidPlan, first_few
+from cuspid_shared.errors import BadInput, NoValidPlan, Option, fault, first_few
 from cuspid_shared.movements import amounts_of, moved_frame
 from cuspid_shared.plan import Plan
+from cuspid_shared.plan.entries import Extraction, Finding
 from cuspid_shared.progress import Progress, part_of, silent
-from cuspid_shared.settings import MAX_STAGES, Settings
+from cuspid_shared.settings import Settings
 
-from .proposers import proposer
+from .proposers import proposals, proposer_for
 
 
-def plan(case: Case, settings: Settings | None = None, *, progress: Progress = silent, **changes: Any) -> Plan:
+def plan(
+    case: Case,
+    settings: Settings | None = None,
+    *,
+    workspace: Workspace = DEFAULT_WORKSPACE,
+    progress: Progress = silent,
+    **changes: Any,
+) -> Plan:
     """A valid plan, or `NoValidPlan`. Keywords change single settings: `plan(case, seed=1, lock=(16, 26))`.
 
-    Only the method `interpolate`, which is the baseline, can return a plan whose `valid` is false.
+    The settings are by default the case's own. Only the method `interpolate`, which is the baseline, can return a plan
+    whose `valid` is false.
     """
-    return alternatives(case, replace(settings or Settings(), **changes), 1, progress=progress)[0]
+    settings = replace(settings or case.settings, **changes)
+    return alternatives(case, settings, 1, workspace=workspace, progress=progress)[0]
 
 
 @small_matrices()
-def alternatives(case: Case, settings: Settings, count: int, *, progress: Progress = silent) -> list[Plan]:
+def alternatives(
+    case: Case, settings: Settings, count: int, *, workspace: Workspace = DEFAULT_WORKSPACE, progress: Progress = silent
+) -> list[Plan]:
     """Up to `count` plans, from proposals sampled in one batch. Those that cannot be made valid are left out."""
     progress(0.0, "Preparing the teeth")
-    clearance, notes = _prepared(case, settings, part_of(progress, 0.1, 0.2))
-    problem = clearance.problem
-    least = least_stages(problem)
+    problem, notes = problem_of(case, settings, workspace, part_of(progress, 0.1, 0.2))
+    clearance = Clearance(problem)
+    _require_possible_target(clearance)
     progress(0.2, "Proposing the motion")
-    proposals = proposer(settings.method)(problem, count)
-    proposals = list({id(proposal): proposal for proposal in proposals}.values())
-    plans = []
-    for done, proposal in enumerate(proposals):
-        enough = {arch: min(max(stages, least[arch]), MAX_STAGES) for arch, stages in proposal.stages.items()}
-        report = part_of(progress, 0.3 + 0.7 * done / len(proposals), 0.3 + 0.7 * (done + 1) / len(proposals))
-        plans.append(plan_of(case, clearance, problem.resampled(proposal, enough), notes, report))
+    proposed, plans = proposals(problem, proposer_for(settings, workspace), count), []
+    notes += [OUT_OF_MEMORY] * workspace.device.fell_back
+    for done, proposal in enumerate(proposed):
+        report = part_of(progress, 0.3 + 0.7 * done / len(proposed), 0.3 + 0.7 * (done + 1) / len(proposed))
+        plans.append(plan_of(case, clearance, proposal, notes, workspace, report))
     usable = [plan for plan in plans if plan.valid or settings.method == "interpolate"]
     if not usable:
         raise NoValidPlan(
             f"No valid plan was found: {first_few(plans[0].check['faults'])}. Make room for those teeth in the target, "
-            "let their neighbours move, or pin a way around."
+            "let their neighbours move, or pin a way around.",
+            faults=plans[0].check["violations"],
         )
     if fitting := [plan for plan in usable if settings.stages in (None, plan.stages)]:
         return fitting
     raise BadInput(f"This case cannot be staged in {settings.stages} stages. Use {usable[0].stages} stages or more.")
 
 
-def _prepared(case: Case, settings: Settings, progress: Progress) -> tuple[Clearance, list[str]]:
-    if unknown := settings.named_teeth - set(case.teeth):
-        raise BadInput(f"The settings name {fdi.listed(unknown)}, which the case lacks. Check the numbers.")
-    teeth = prepare(case.teeth)
-    relation = jaw_relation(teeth)
-    notes = [*case.notes, *filter(None, [relation.note])]
-    target = case.target
+def problem_of(
+    case: Case, settings: Settings, workspace: Workspace, progress: Progress = silent
+) -> tuple[StagingProblem, list[str]]:
+    """The prepared teeth with where they are to end, by the case's target or by automatic setup; and notes on that."""
+    settings.require_known()
+    settings.require_teeth_among(case.teeth)
+    teeth = prepare(case.teeth, workspace)
+    relation = workspace.results.made(("relation", key_of(teeth)), lambda: jaw_relation(teeth))
+    target, notes = case.target, [*case.notes, *filter(None, [relation.note])]
     if target is None:
-        from cuspid.setup import auto_setup
-
-        setup = auto_setup(teeth, settings, in_bite=relation.in_bite, progress=progress)
+        setup = auto_setup(teeth, settings, in_bite=relation.in_bite, workspace=workspace, progress=progress)
         target, notes = setup.target, [*notes, *setup.notes]
     end, held_back = _end_frames(teeth, target, settings)
-    problem = StagingProblem(tuple(teeth.values()), end, settings, relation.in_bite)
-    doubts = moved_jaws(problem)
+    problem = StagingProblem(tuple(teeth.values()), end, settings, relation)
+    notes += [each["text"] for each in _moved_jaws(problem)]
     if held_back:
-        doubts.append(f"The target moves {fdi.listed(held_back)}, but locked teeth stay where they are.")
-    clearance = Clearance(problem)
-    if relation.overlapping:
-        clearance.ignore_bite()
+        notes.append(f"The target moves {fdi.listed(held_back)}, but locked teeth stay where they are.")
+    return problem, notes
+
+
+def _moved_jaws(problem: StagingProblem) -> Iterator[Finding]:
+    ends = dict(zip(problem.numbers, zip(problem.start, problem.end, strict=True), strict=True))
+    return moved_jaws({tooth: own for tooth, own in ends.items() if tooth not in problem.settings.extract})
+
+
+def _require_possible_target(clearance: Clearance) -> None:
     if faults := target_faults(clearance):
-        refusal = f"The target is refused: {first_few(faults)}. Move those teeth apart, or raise the IPR cap."
-        raise NoValidPlan(" ".join([refusal, *doubts]))
-    return clearance, notes + doubts
+        cause = f"The target is refused: {first_few([each['text'] for each in faults])}."
+        locked = sorted(set(clearance.problem.settings.lock) & {tooth for each in faults for tooth in each["teeth"]})
+        doubts = [each["text"] for each in _moved_jaws(clearance.problem)]
+        if locked:
+            doubts.append(f"Whatever the target says, locked teeth stay where they are: {fdi.listed(locked)}.")
+        raise NoValidPlan(" ".join([cause, "Move those teeth apart, or raise the IPR cap.", *doubts]), faults=faults)
 
 
 def _end_frames(
@@ -94,7 +120,12 @@ def _end_frames(
     held = {*settings.lock, *settings.extract}
     if missing := set(teeth) - set(target) - held:
         raise BadInput(
-            f"The target lacks {fdi.listed(missing)}. Add what is missing, or mark it with --extract or --lock."
+            f"The target lacks {fdi.listed(missing)}. Add what is missing, or mark it with ",
+            Option("extract"),
+            " or ",
+            Option("lock"),
+            ".",
+            faults=[fault("no-target", missing, "the target lacks it")],
         )
     ends = {}
     for tooth in teeth:
@@ -107,36 +138,46 @@ def _end_frames(
     return np.array([teeth[it].frame if it in held else ends[it] for it in teeth]), held_back
 
 
-def plan_of(case: Case, clearance: Clearance, proposal: Motion, notes: list[str], progress: Progress) -> Plan:
+def plan_of(
+    case: Case,
+    clearance: Clearance,
+    proposal: Motion,
+    notes: list[str],
+    workspace: Workspace = DEFAULT_WORKSPACE,
+    progress: Progress = silent,
+) -> Plan:
     """The checked plan that a proposal becomes, valid or not."""
     problem, settings = clearance.problem, clearance.problem.settings
-    if settings.method == "interpolate":
-        motion, bite = obeying(problem, proposal), closed_bite(proposal)
-    else:
-        motion, valid = refine(clearance, proposal, part_of(progress, 0.0, 0.7))
-        motion, bite = (
-            clear_bite(clearance, motion, part_of(progress, 0.7, 0.9)) if valid else (motion, closed_bite(motion))
-        )
+    motion, bite = _staged(clearance, proposal, part_of(progress, 0.0, 0.9))
     progress(0.9, "Checking the plan")
+    teeth = dict(zip(problem.numbers, problem.teeth, strict=True))
     poses = motion.frames @ rigid.inverse(problem.start)[:, None]
     poses[(np.abs(poses - np.eye(4)) < 1e-10).all((2, 3))] = np.eye(4)
+    last = {tooth: own[-1] for tooth, own in zip(teeth, poses, strict=True) if tooth not in settings.extract}
     made = Plan(
         meshes={tooth.fdi: tooth.mesh.hash for tooth in problem.teeth},
-        frames=dict(zip(problem.numbers, problem.start, strict=True)),
-        poses=dict(zip(problem.numbers, poses, strict=True)),
+        frames=dict(zip(teeth, problem.start, strict=True)),
+        poses=dict(zip(teeth, poses, strict=True)),
         bite=bite,
         valid=False,
-        settings=replace(settings, model=settings.model and PureWindowsPath(settings.model).name),  # paths name people
+        settings=settings.without_folders(),
         mm_per_input_unit=case.mm_per_input_unit,
+        target="automatic" if case.target is None else "given",
         ipr=ipr_schedule(clearance, motion.frames),
-        extractions=[{"tooth": tooth, "stage": stage} for tooth, stage in sorted(settings.extract.items())],
-        notes=notes + device.notes,
+        extractions=[Extraction(tooth=tooth, stage=stage) for tooth, stage in sorted(settings.extract.items())],
+        attachments=suggest_attachments(teeth, last, settings.attachments),
+        notes=list(notes),
     )
-    made.check = checked(made, clearance) | {"bite_checked": problem.in_bite and len(problem.arches) == 2}
-    made.valid = not made.check["faults"]
-    teeth = dict(zip(problem.numbers, problem.teeth, strict=True))
-    last = {tooth: made.poses[tooth][-1] for tooth in teeth if tooth not in settings.extract}
-    arrangements = {"before": dict.fromkeys(teeth, np.eye(4)), "after": last}
-    made.analysis = {when: analyse(teeth, placed, problem.in_bite) for when, placed in arrangements.items()}
-    made.attachments = suggest_attachments(teeth, last, settings.attachments)
-    return made
+    made.check = checked(made, clearance, made.ipr)
+    made.valid = not made.check["violations"]
+    unmoved, in_bite = dict.fromkeys(teeth, np.eye(4)), problem.relation.in_bite
+    before = workspace.results.made(("before", key_of(teeth), in_bite), lambda: analyse(teeth, unmoved, in_bite))
+    return with_findings(made, teeth, problem.relation, deepcopy(before))
+
+
+def _staged(clearance: Clearance, proposal: Motion, progress: Progress) -> tuple[Motion, np.ndarray]:
+    """The teeth's motion and the lower jaw's."""
+    if clearance.problem.settings.method == "interpolate":
+        return obeying(clearance.problem, proposal), closed_bite(proposal)
+    motion, valid = refine(clearance, proposal, part_of(progress, 0.0, 0.8))
+    return clear_bite(clearance, motion, part_of(progress, 0.8, 1.0)) if valid else (motion, closed_bite(motion))

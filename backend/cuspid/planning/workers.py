@@ -10,7 +10,7 @@ from multiprocessing import get_context, parent_process
 from threading import Thread
 from typing import TypeVar
 
-from cuspid_shared.errors import BackendUnavailable, BadInput, CuspidError
+from cuspid_shared.errors import BackendUnavailable, BadInput, CuspidError, Option
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,7 +34,7 @@ def each(
                 elif error is None:
                     yield item, future.result()
                 else:
-                    yield item, error if isinstance(error, CuspidError) else CuspidError(_unexpected(error))
+                    yield item, error if isinstance(error, CuspidError) else _unexpected(error)
         finally:
             for future in futures:
                 future.cancel()
@@ -43,10 +43,12 @@ def each(
         yield from each(work, half, jobs)
 
 
-def _unexpected(error: BaseException) -> str:
+def _unexpected(error: BaseException) -> CuspidError:
     if isinstance(error, BrokenExecutor):
-        return "Its process died, perhaps for lack of memory. Try it alone, or with fewer --jobs."
-    return f"It failed unexpectedly ({type(error).__name__}: {error}). Try it alone for details."
+        return CuspidError(
+            "Its process died, perhaps for lack of memory. Try it alone, or with fewer ", Option("jobs"), "."
+        )
+    return CuspidError(f"It failed unexpectedly ({type(error).__name__}: {error}). Try it alone for details.")
 
 
 def _processes(count: int) -> Executor:
@@ -69,7 +71,7 @@ def _exit_after(wait: Callable[[], None]) -> None:
 @contextmanager
 def _cluster(scheduler: str) -> Iterator[Executor]:
     if not find_spec("distributed"):
-        raise BadInput('--scheduler needs Dask. In the checkout, run: pip install ".[dask]"')
+        raise BadInput(Option("scheduler"), ' needs Dask. In the checkout, run: pip install ".[dask]"')
     from distributed import Client
 
     try:

@@ -8,12 +8,13 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Executor
 from typing import Any
 
+from cuspid.workspace import Cache, Workspace
 from cuspid_shared.errors import BadInput, Cancelled, CuspidError
 from cuspid_shared.mesh import MAX_TRIANGLES_A_CASE, Mesh
 from cuspid_shared.wire import messages, packets
 
 from . import handlers
-from .store import Store
+from .request import Request
 
 log = logging.getLogger(__name__)
 PIECES_AHEAD = 2  # how far a handler may run ahead of a slow client
@@ -23,13 +24,15 @@ MAX_MESHES = 1000
 class Call:
     """The handler runs in a worker thread and answers through `post`; the server's loop sends its `news`."""
 
-    def __init__(self, request_id: int, store: Store, post: Callable[[bytes], None]) -> None:
+    def __init__(
+        self, request_id: int, store: Cache[messages.Hashed], workspace: Workspace, post: Callable[[bytes], None]
+    ) -> None:
         self.request_id = request_id
         self.assembly = packets.Assembly()
         self.started = self.finished = False
         self._status = self._status_told = 0.0, "Sending"
         self._told_at = time.monotonic()
-        self._store = store
+        self._store, self._request = store, Request(self._progress, workspace)
         self._post = post
         self._cancelled = False
         self._room_for_pieces = threading.Semaphore(PIECES_AHEAD)
@@ -85,11 +88,11 @@ class Call:
             case _:
                 raise messages.malformed("it is not a method and its arguments")
         try:
-            inspect.signature(handler).bind(self._progress, **arguments)
+            inspect.signature(handler).bind(self._request, **arguments)
         except TypeError as error:
             raise messages.malformed(f"{method}: {error}") from error
         self._progress(0.0, "Working")
-        result = handler(self._progress, **arguments)
+        result = handler(self._request, **arguments)
         if isinstance(result, Generator):
             result = self._stream(result)
         return list(packets.parts("result", self.request_id, messages.encode(result)))
@@ -109,7 +112,7 @@ class Call:
                     "Select only the teeth, or decimate them."
                 )
             if item:
-                self._store.add(item)
+                self._store.add({item.hash: item})
             else:
                 missing.append(str(sent)[:80])
             return item

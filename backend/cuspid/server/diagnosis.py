@@ -5,39 +5,38 @@ import shutil
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from cuspid.workspace import Workspace
 from cuspid_shared import __version__
 from cuspid_shared.errors import CuspidError
 from cuspid_shared.wire.packets import PROTOCOL
 
 
-class Check(NamedTuple):
+class Verdict(NamedTuple):
     label: str
     text: str
     is_well: bool
 
 
-def checks() -> Iterator[Check]:
-    """Each check imports what it needs, so that a broken library is a check and not a crash."""
+def verdicts(workspace: Workspace) -> Iterator[Verdict]:
+    """Each check imports what it needs, so that a broken library is reported and is not a crash."""
     for label, check in _CHECKS.items():
         try:
-            yield Check(label, check(), True)
+            yield Verdict(label, check(workspace), True)
         except CuspidError as error:
-            yield Check(label, str(error), False)
+            yield Verdict(label, str(error), False)
         except Exception as error:
-            yield Check(label, f"{type(error).__name__}: {error}. Install Cuspid again.", False)
+            yield Verdict(label, f"{type(error).__name__}: {error}. Install Cuspid again.", False)
 
 
-def _version() -> str:
+def _version(workspace: Workspace) -> str:
     system = f"{platform.system()} {platform.machine()}"
     return f"Cuspid {__version__}, protocol {PROTOCOL}, Python {platform.python_version()}, {system}"
 
 
-def _device() -> str:
+def _device(workspace: Workspace) -> str:
     import torch
 
-    from cuspid.learning.device import best_device
-
-    device = best_device()
+    device = workspace.device.current
     torch.ones(1, device=device).sum().item()
     if device.type == "cuda":
         card = torch.cuda.get_device_properties(device)
@@ -47,7 +46,7 @@ def _device() -> str:
     return f"{device.type.upper()}, threads: {torch.get_num_threads()}; PyTorch {torch.__version__}{hint}"
 
 
-def _encryption() -> str:
+def _encryption(workspace: Workspace) -> str:
     import zmq
 
     if not zmq.has("curve"):
@@ -55,26 +54,26 @@ def _encryption() -> str:
     return f"CURVE; ZeroMQ {zmq.zmq_version()}"
 
 
-def _motion_model() -> str:
+def _motion_model(workspace: Workspace) -> str:
     from cuspid.motion.model.motion_model import motion_model
 
-    return f"patterns {', '.join(motion_model().patterns)}"
+    return f"patterns {', '.join(motion_model(None, workspace).patterns)}"
 
 
-def _crown_model() -> str:
+def _crown_model(workspace: Workspace) -> str:
     from cuspid.crowns import dentition
 
     return f"generated {len(dentition(0, coarse=True))} crowns"
 
 
-def _planner() -> str:
+def _planner(workspace: Workspace) -> str:
     from .self_test import self_test_plan
 
-    made = self_test_plan()
+    made = self_test_plan(workspace)
     return f"a valid trial plan of {made.stages} stages, by {made.settings.method}"
 
 
-_CHECKS: dict[str, Callable[[], str]] = {
+_CHECKS: dict[str, Callable[[Workspace], str]] = {
     "Version": _version,
     "Device": _device,
     "Encryption": _encryption,

@@ -10,17 +10,19 @@ import tempfile
 import threading
 from collections.abc import Callable
 
+from cuspid.workspace import Workspace
+
 from . import handlers
 
 log = logging.getLogger(__name__)
 _M_ARENA_MAX = -8
 
 
-def warm_up_in_background() -> None:
+def warm_up_in_background(workspace: Workspace) -> None:
     """Import every feature, then call each one's `warm_up`, so that the first request finds the work done."""
 
     def warm_up() -> None:
-        for step in (handlers.load, lambda feature: getattr(handlers.load(feature), "warm_up", lambda: None)()):
+        for step in (handlers.load, lambda it: getattr(handlers.load(it), "warm_up", lambda _: None)(workspace)):
             for feature in sorted(handlers.FEATURES, key=lambda feature: feature not in ("intake", "planning")):
                 try:
                     step(feature)

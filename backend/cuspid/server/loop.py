@@ -5,18 +5,20 @@ import queue
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
-from cuspid_shared.errors import BadInput, CuspidError
+from cuspid.workspace import Workspace
+from cuspid_shared.errors import BadInput, CuspidError, Option
 from cuspid_shared.wire import messages, packets
 
 from .call import Call
 from .keys import Keys
-from .store import Store
+from .store import new_store
 
 LOOPBACK = "127.0.0.1"
 WORKERS = 8  # each client has one request at a time, so this many clients never wait for one another
@@ -61,10 +63,14 @@ class Server:
         except (zmq.ZMQError, OSError) as error:
             raise BadInput(
                 f"Cannot listen on {host}, port {port}: {error.strerror}. "
-                "Stop the backend that is using it, or choose another --host or --port."
+                "Stop the backend that is using it, or choose another ",
+                Option("host"),
+                " or ",
+                Option("port"),
+                ".",
             ) from error
 
-        self._store = Store()
+        self._store, self.workspace = new_store(), Workspace()
         self._workers = ThreadPoolExecutor(WORKERS, "cuspid-call")
         self._calls: dict[bytes, Call] = {}
         self._outbox: queue.SimpleQueue[tuple[bytes, bytes]] = queue.SimpleQueue()
@@ -102,7 +108,9 @@ class Server:
         if packet["kind"] == "request":
             if not call or call.request_id != packet["id"] or call.started:
                 self._forget(client)
-                call = self._calls[client] = Call(packet["id"], self._store, lambda data: self._post(client, data))
+                call = self._calls[client] = Call(
+                    packet["id"], self._store, self.workspace, partial(self._post, client)
+                )
             self._add_part(client, call, packet)
         elif call and (packet["kind"], packet["id"]) == ("taken", call.request_id):
             call.piece_taken()

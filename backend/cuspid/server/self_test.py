@@ -7,6 +7,7 @@ from cuspid.anatomy.mean_crowns import mean_crown
 from cuspid.crowns import crown_model
 from cuspid.intake.case import Case
 from cuspid.planning import plan
+from cuspid.workspace import Workspace
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
@@ -15,11 +16,13 @@ TEETH = (12, 11, 21, 41, 31)
 SIZE = 0.95  # leaves room between the crowns
 
 
-def self_test_plan() -> Plan:
+def self_test_plan(workspace: Workspace) -> Plan:
     teeth = {}
     for tooth in TEETH:
         model, place = crown_model(tooth, coarse=True), mean_crown(tooth).place.copy()
         place[1, 3] -= LOWER_JAW_DROP_MM * fdi.is_lower(tooth)
         teeth[tooth] = Mesh(SIZE * model.sample(1, seed=0)[0], model.faces).moved(place)
     forward = rigid.compose(np.eye(3), np.array([0, 0, 0.6]))
-    return plan(Case(teeth, {tooth: np.eye(4) if fdi.is_lower(tooth) else forward for tooth in TEETH}))
+    return plan(
+        Case(teeth, {tooth: np.eye(4) if fdi.is_lower(tooth) else forward for tooth in TEETH}), workspace=workspace
+    )

@@ -34,7 +34,8 @@ def unpacked(files: Mapping[str, Any], only: str, called: str) -> Iterator[Path]
         try:
             yield Path(folder, only)
         except BadInput as error:
-            raise BadInput(str(error).replace(folder, called)) from error
+            parts = (part.replace(folder, called) if isinstance(part, str) else part for part in error.args)
+            raise BadInput(*parts, faults=error.faults) from error
 
 
 def model_path(model: Upload | None) -> str | None:

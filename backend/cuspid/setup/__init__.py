@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from cuspid.analysis.bite import OVERJET_MM
+from cuspid.analysis.findings import beyond
 from cuspid.analysis.measurements import analyse, biting_groups
 from cuspid.geometry.compiled import small_matrices
 from cuspid.teeth import Tooth
+from cuspid.teeth.tooth import key_of
+from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.progress import Progress, part_of, silent
@@ -16,9 +20,8 @@ from cuspid_shared.settings import Settings
 
 from .arrange import Arranger
 from .arrangement import Dentition
-from .bite_goals import OVERJET_MM
 from .neighbours import Neighbours
-from .outcome import beyond, contact_notes, shortfall_notes
+from .outcome import contact_notes, shortfall_notes
 
 __all__ = ["Setup", "auto_setup"]
 
@@ -39,29 +42,27 @@ class Setup:
         return beyond(self.analysis.get("overjet_mm"), OVERJET_MM)
 
 
-# Planning again with other limits, delays or pins does not set the teeth up again.
-_latest: tuple[object, Setup | None] = (None, None)
-
-
 @small_matrices()
 def auto_setup(
-    teeth: dict[int, Tooth], settings: Settings, *, in_bite: bool = True, progress: Progress = silent
+    teeth: dict[int, Tooth],
+    settings: Settings,
+    *,
+    in_bite: bool = True,
+    workspace: Workspace = DEFAULT_WORKSPACE,
+    progress: Progress = silent,
 ) -> Setup:
     """Set the teeth up within the caps, locks and extractions of `settings`. Jaws out of their bite go each alone."""
     staying = teeth.keys() - settings.extract.keys()
     if present := staying & set(settings.setup.close_gaps):
         raise BadInput(f"There is no gap to close for {fdi.listed(present)}. Close only the gaps of missing teeth.")
+    # Planning again with other limits, delays or pins does not set the teeth up again.
     key = (
-        tuple((number, tooth.mesh.hash, tooth.frame.tobytes()) for number, tooth in sorted(teeth.items())),
+        ("setup", key_of(teeth)),
         (frozenset(staying), frozenset(settings.lock), in_bite),
         (settings.setup, settings.ipr_front_mm, settings.ipr_back_mm),
     )
-    global _latest
-    latest_key, setup = _latest
-    if setup is None or key != latest_key:
-        setup = _set_up(teeth, biting_groups(staying, in_bite), settings, progress)
-        _latest = key, setup
-    return deepcopy(setup)
+    groups = biting_groups(staying, in_bite)
+    return deepcopy(workspace.results.made(key, lambda: _set_up(teeth, groups, settings, progress)))
 
 
 def _set_up(teeth: dict[int, Tooth], groups: list[list[int]], settings: Settings, progress: Progress) -> Setup:

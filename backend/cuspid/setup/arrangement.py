@@ -8,7 +8,6 @@ import numpy as np
 from cuspid.analysis.row import Row
 from cuspid.anatomy.jaw import jaw_frame
 from cuspid.teeth import Tooth
-from cuspid.teeth.landmarks import landmarks
 from cuspid_shared import fdi, rigid
 
 # The numbers that shape an arch, after the four of its form. The first four are departures from the mean arch.
@@ -24,7 +23,7 @@ class Dentition:
         self.teeth, self.numbers = teeth, list(teeth)
         self.jaw = jaw_frame({number: tooth.frame for number, tooth in teeth.items()})
         self.own_frames = np.array([tooth.frame for tooth in teeth.values()])
-        self.landmarks = np.array([landmarks(tooth) for tooth in teeth.values()])
+        self.landmarks = np.array([tooth.landmarks for tooth in teeth.values()])
         unmoved = dict.fromkeys(teeth, np.eye(4))
         self.rows = [Row.of(arch, teeth, unmoved, self.jaw) for arch in fdi.ARCHES if fdi.along_arch(teeth, arch)]
 

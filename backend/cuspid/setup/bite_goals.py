@@ -5,15 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from cuspid.analysis import arch_form, bite
-from cuspid.teeth.landmarks import LEFT, RIGHT, TIP, width_mm
+from cuspid.analysis.bite import OVERBITE_MM, OVERJET_MM
+from cuspid.teeth.landmarks import LEFT, RIGHT, TIP
 from cuspid_shared import fdi
 
 from . import priorities
 from .arrangement import FORM, Arrangement
 from .solver import Goals
 
-OVERJET_MM = 1.6, 2.4
-OVERBITE_MM = 1.6, 2.4
 # From the lower arch's line of contacts out to the upper's, which puts the lower buccal cusps in the upper fossae.
 UPPER_OUTSIDE_MM = 1.6, 2.6
 CUSP_OVERLAP_MM = 0.2, 2.5  # the height by which buccal cusps pass each other
@@ -40,13 +39,5 @@ def rough_occlusion(now: Arrangement, opposed: np.ndarray) -> Iterator[Goals]:
             yield Goals(overlap_mm, *CUSP_OVERLAP_MM, priorities.OVERBITE)
 
 
-def opposed_teeth(now: Arrangement, within_mm: float = 0.0) -> np.ndarray:
-    """The pairs (P, 2) of an upper and a lower tooth, not both front teeth, that overlap along the arch."""
-    dentition, middles = now.dentition, now.points_on_plane[:, [RIGHT, LEFT]].mean(1)
-    lower, front = (np.array(list(map(kind, dentition.numbers))) for kind in (fdi.is_lower, fdi.is_front))
-    along = arch_form.leftward(arch_form.beside(now.shapes[-1, FORM], middles)[1])
-    offsets = (middles[:, None] - middles) * (1, 0, 1)
-    widths = np.array([width_mm(points) for points in dentition.landmarks])
-    reach = (widths[:, None] + widths) / 2
-    facing = (abs((offsets * along).sum(-1)) < reach + within_mm) & (np.linalg.norm(offsets, axis=-1) < reach + 2)
-    return np.argwhere(facing & ~lower[:, None] & lower & ~(front[:, None] & front))
+def opposed_teeth(now: Arrangement) -> np.ndarray:
+    return bite.opposed_pairs(now.dentition.numbers, now.points_on_plane, now.shapes[-1, FORM])

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cuspid.analysis.row import surfaces
+from cuspid.analysis.row import IPR_FROM_MM, surfaces
 from cuspid.geometry.contact import near_pairs, overlaps_mm
-from cuspid.staging.target import IPR_FROM_MM
 from cuspid.teeth.landmarks import CENTRE, TIP
 from cuspid_shared import fdi
 from cuspid_shared.settings import Settings, SetupOptions

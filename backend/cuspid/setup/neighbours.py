@@ -5,9 +5,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from cuspid.analysis.row import TOUCH_REACH_MM, TOUCHING_MM, Row, contact_offsets, missing_between, place_of
+from cuspid.analysis.row import (
+    TOUCH_REACH_MM,
+    TOUCHING_MM,
+    Row,
+    contact_offsets,
+    missing_between,
+    missing_width_mm,
+    place_of,
+)
 from cuspid.teeth import Tooth
-from cuspid.teeth.landmarks import LEFT, RIGHT, missing_width_mm
+from cuspid.teeth.landmarks import LEFT, RIGHT
 from cuspid_shared.settings import Settings
 
 from . import priorities

@@ -7,7 +7,7 @@ import numpy as np
 from cuspid.analysis.row import place_of
 from cuspid.anatomy.mean_crowns import mean_crown
 from cuspid.teeth import Tooth
-from cuspid.teeth.landmarks import LEFT, RIGHT, TIP, landmarks, mean_landmarks, root_axis, surface_in_frame
+from cuspid.teeth.landmarks import LEFT, RIGHT, TIP, mean_landmarks
 from cuspid_shared import fdi, rigid
 
 # The mean molars lean, upper ones out and lower ones in, so far that their buccal cusps would stand apart.
@@ -46,10 +46,10 @@ def norm(tooth: Tooth) -> Norm:
         torque_deg + MOLAR_TORQUE_DEG[fdi.arch_of(number)].get(fdi.position(number), 0),
         *((0.03, 0.08, 4.0, 1.0, 1.5) if is_front else (0.2, 0.4, 3.0, 2.5, 3.0)),
     )
-    if (axis := root_axis(tooth)) is None:
+    if tooth.root is None:
         return upright
     return upright._replace(
-        axis=axis,
+        axis=tooth.root.axis,
         leftward_tip_deg=-ROOT_TIP_DEG if fdi.is_left(number) else ROOT_TIP_DEG,
         torque_deg=torque_deg + (-ROOT_TORQUE_DEG if fdi.is_lower(number) and not is_front else ROOT_TORQUE_DEG),
         off_tip_deg=ROOT_PLAY_DEG,
@@ -59,8 +59,8 @@ def norm(tooth: Tooth) -> Norm:
 
 def _incisor_axis(tooth: Tooth) -> np.ndarray:
     """The frame's axis, leaning as far as keeps the neck from meeting a neighbour before the contact point does."""
-    surface, lean = surface_in_frame(tooth), 0.0
-    for contact in landmarks(tooth)[[RIGHT, LEFT]]:
+    surface, lean = tooth.surface, 0.0
+    for contact in tooth.landmarks[[RIGHT, LEFT]]:
         side, (x, y, z) = np.sign(contact[0]), (surface - contact).T
         neck = (-z > NECK_MM[0]) & (-z < NECK_MM[1])
         lean -= side * ((side * x - WEDGE * y)[neck] / -z[neck]).max(initial=0)

@@ -5,25 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from cuspid.analysis.findings import WORTH_TELLING_MM, shortfalls
 from cuspid.analysis.row import Row
-from cuspid.geometry.contact import overlaps_mm
 from cuspid_shared import fdi
 from cuspid_shared.settings import Settings
 
 from .arrangement import Arrangement
-from .bite_goals import OVERBITE_MM, OVERJET_MM, opposed_teeth
 from .caps import caps
 from .neighbours import Neighbours, gap_widths_mm
 
-WORTH_TELLING_MM = 0.5
 OPEN_CONTACT_MM = 0.2
-OUT_OF_BITE_MM = 0.3
 REACHED_MM = 0.1
-
-
-def beyond(value: float | None, normal: tuple[float, float]) -> float:
-    """How far a measurement lies above its range, or below it as a negative number."""
-    return 0.0 if value is None else round(value - min(max(value, normal[0]), normal[1]), 2)
 
 
 def contact_notes(finished: Arrangement, neighbours: Neighbours) -> Iterator[str]:
@@ -40,30 +32,8 @@ def contact_notes(finished: Arrangement, neighbours: Neighbours) -> Iterator[str
 
 def shortfall_notes(finished: Arrangement, analysis: dict[str, Any], settings: Settings) -> list[str]:
     """What remains in the `analysis` of a finished arrangement, and then what held it back."""
-    notes = [
-        f"{crowding:.1f} mm of crowding remains in the {arch} arch."
-        for arch in fdi.ARCHES
-        if (crowding := analysis.get(f"{arch}_crowding_mm", 0)) >= WORTH_TELLING_MM
-    ]
-    for name, normal in (("overjet", OVERJET_MM), ("overbite", OVERBITE_MM)):
-        if abs(beyond(value := analysis.get(f"{name}_mm"), normal)) >= WORTH_TELLING_MM:
-            notes.append(f"An {name} of {value:.1f} mm remains; about {np.mean(normal):.0f} mm is usual.")
-    if (shift := analysis.get("midline_shift_mm", 0)) >= WORTH_TELLING_MM:
-        notes.append(f"The midlines remain {shift:.1f} mm apart.")
-    if crossed := analysis.get("crossbite_teeth"):
-        notes.append(f"A crossbite remains at {fdi.listed(crossed)}.")
-    if apart := _out_of_bite(finished):
-        notes.append(f"The bite stays open at {fdi.listed(apart)}.")
+    notes = [each["text"] for each in shortfalls(analysis)]
     return notes + list(_causes(finished, settings)) if notes else []
-
-
-def _out_of_bite(finished: Arrangement) -> list[int]:
-    """Back teeth that face the other jaw without touching it."""
-    dentition, opposed = finished.dentition, opposed_teeth(finished, within_mm=2.0)
-    solids = [tooth.solid for tooth in dentition.teeth.values()]
-    depths = overlaps_mm(solids, finished.poses[:, None], opposed, -OUT_OF_BITE_MM, exact=False)[:, 0]
-    apart = np.setdiff1d(opposed_teeth(finished), opposed[depths > -OUT_OF_BITE_MM])
-    return [dentition.numbers[tooth] for tooth in apart if not fdi.is_front(dentition.numbers[tooth])]
 
 
 def _causes(finished: Arrangement, settings: Settings) -> Iterator[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cuspid.analysis.row import surfaces
 from cuspid.geometry.contact import Contacts, contacts, near_pairs
-from cuspid_shared import fdi, rigid
+from cuspid_shared import fdi
 
 from . import priorities
 from .arrangement import Arrangement
@@ -17,7 +17,6 @@ NEAR_MM = 0.3  # gaps that the next step might close
 SOUGHT_MM = 2.5  # how far a tooth looks for one that it should touch
 MEETING_MM = 0.08
 PATCH_MM = 2.0
-CROWN_MM = 5.0  # from a crown's centre to its neck
 
 
 class SurfaceGoals:
@@ -30,6 +29,7 @@ class SurfaceGoals:
         numbers, poses = at.dentition.numbers, at.poses[:, None]
         solid_sets = surfaces(at.dentition.teeth)
         self.rows, self.is_lower = rows, np.array([fdi.is_lower(number) for number in numbers])
+        self.crown_floors_mm = np.array([tooth.crown_floor_mm for tooth in at.dentition.teeth.values()])
         self.closing = np.concatenate([row.firsts[row.closing] for row in rows])
         self.meeting = np.array([tooth for tooth in np.unique(opposed) if not fdi.is_front(numbers[tooth])], int)
 
@@ -53,15 +53,14 @@ class SurfaceGoals:
 
     def _add(self, pairs: np.ndarray, found: Contacts) -> None:
         teeth = pairs[found.pair]
-        back = rigid.inverse(self.at.frames)[teeth]  # (C, 2, 4, 4): each contact as its two teeth see it
-        points = rigid.move(back, found.point[:, None, None])[:, :, 0]
-        normals = np.einsum("ctij,cj->cti", back[..., :3, :3], found.normal) * [[-1], [1]]
+        frames = self.at.frames[teeth]  # (C, 2, 4, 4)
+        heights = np.einsum("cti,cti->ct", found.point[:, None] - frames[..., :3, 3], frames[..., :3, 2])
         slopes = np.zeros((len(teeth), self.at.unknowns))
         columns = 6 * teeth[..., None] + np.arange(6)
-        slopes[np.arange(len(teeth))[:, None, None], columns] = np.dstack([normals, np.cross(points, normals)])
+        slopes[np.arange(len(teeth))[:, None, None], columns] = found.slopes(frames)
         self.teeth, self.slopes = np.vstack([self.teeth, teeth]), np.vstack([self.slopes, slopes])
         self.depths_mm = np.append(self.depths_mm, found.depth_mm)
-        self.on_crowns = np.append(self.on_crowns, points[..., 2].max(1) > -CROWN_MM)
+        self.on_crowns = np.append(self.on_crowns, (heights > self.crown_floors_mm[teeth]).any(1))
 
     def _closing(self) -> np.ndarray:
         """Which contacts (closing, C) lie between each of those crowns and the next. Roots only keep apart."""

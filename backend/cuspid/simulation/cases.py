@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from cuspid.crowns import dentition
+from cuspid.geometry.sampling import pooled
 from cuspid.geometry.solid import Solid
 from cuspid.intake.case import Case
 from cuspid.staging.clearance import Clearance
@@ -50,7 +51,8 @@ class Simulated:
         teeth = []
         for tooth, frame in sorted(self.start.items()):
             solid = _placed(self.solids[tooth], frame)
-            teeth.append(Tooth(tooth, Mesh(solid.vertices, solid.faces), frame, solid))
+            mesh = Mesh(solid.vertices, solid.faces)
+            teeth.append(Tooth(tooth, mesh, frame, pooled(mesh), solid))
         end = np.array([self.target.get(tooth.fdi, tooth.frame) for tooth in teeth])
         return StagingProblem(tuple(teeth), end, replace(self.settings, pattern=pattern))
 

@@ -2,8 +2,12 @@
 
 import numpy as np
 
+from cuspid.geometry.parts import part
+from cuspid.geometry.surface import rim
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
+
+ROOT_RINGS = 16
 
 
 def cut_open(crown: Mesh, random: np.random.Generator) -> Mesh:
@@ -16,7 +20,7 @@ def cut_open(crown: Mesh, random: np.random.Generator) -> Mesh:
     for side in (-1, 1):
         outward = crown.vertices @ (side, *random.normal(0, 0.25, 2))
         hidden |= outward > outward.max() - random.uniform(-0.2, 0.8)
-    return _kept(crown.vertices, crown.faces[~hidden[crown.faces].all(1)])
+    return part(crown.vertices, crown.faces[~hidden[crown.faces].all(1)])
 
 
 def noisy(crown: Mesh, random: np.random.Generator) -> Mesh:
@@ -32,7 +36,7 @@ def remeshed(crown: Mesh, random: np.random.Generator) -> Mesh:
     cell = np.unique(cells @ (1, 1e3, 1e6), return_inverse=True)[1]
     vertices = np.column_stack([np.bincount(cell, axis) for axis in crown.vertices.T]) / np.bincount(cell)[:, None]
     faces = cell[crown.faces]
-    return _kept(vertices, faces[(faces != np.roll(faces, 1, axis=1)).all(1)])
+    return part(vertices, faces[(faces != np.roll(faces, 1, axis=1)).all(1)])
 
 
 def rooted(crown: Mesh, random: np.random.Generator) -> Mesh:
@@ -47,6 +51,30 @@ def rooted(crown: Mesh, random: np.random.Generator) -> Mesh:
     vertices[base] += drawn * (*random.normal(0, 0.8, 2), -random.uniform(6, 16))
     vertices[base, :2] += drawn**3 * random.normal(0, 0.8, 2)
     return Mesh(vertices, crown.faces)
+
+
+def rooted_at_rim(crown: Mesh, random: np.random.Generator) -> Mesh:
+    """With its base cut away, and a tapering root joined to the rim, as when a scan's crown is given a root."""
+    open_crown = part(crown.vertices, crown.faces[~_on_base(crown)[crown.faces].all(1)])
+    edges = rim(open_crown.faces)[0]
+    on_rim, edges = np.unique(edges, return_inverse=True)
+    ring = open_crown.vertices[on_rim]
+    apex = ring.mean(0) + np.array([*random.normal(0, 1.5, 2), -random.uniform(9, 16)])
+    down = np.linspace(0, 1, ROOT_RINGS + 1)[1:, None, None]
+    rings = ring.mean(0) + down * (apex - ring.mean(0)) + (1 - down ** random.uniform(1, 3)) * (ring - ring.mean(0))
+    numbers = np.vstack([on_rim, len(open_crown.vertices) + np.arange(rings.size // 3).reshape(ROOT_RINGS, -1)])
+    (a, b), (c, d) = (own[:, edges.reshape(-1, 2).T].swapaxes(0, 1) for own in (numbers[:-1], numbers[1:]))
+    wall = np.concatenate([np.dstack([b, a, c]), np.dstack([b, c, d])]).reshape(-1, 3)
+    return Mesh(np.vstack([open_crown.vertices, *rings]), np.vstack([open_crown.faces, wall]))
+
+
+def scalloped(crown: Mesh, random: np.random.Generator) -> Mesh:
+    """Still closed, but with a base that rises toward the neighbours and to one side, as the gum does."""
+    low, high = crown.vertices.min(0), crown.vertices.max(0)
+    across, out, _ = ((2 * crown.vertices - low - high) / (high - low)).T
+    rise = random.uniform(-0.3, 0.6) + random.uniform(0, 1.5) * across**2 + random.normal(0, 0.4) * out
+    depth = np.clip(2 * crown.vertices[:, 2] / low[2] - 0.5, 0, 1)
+    return Mesh(crown.vertices + np.outer(rise * depth**2, (0, 0, 1)), crown.faces)
 
 
 DAMAGES = {"rooted": (rooted, 0.2), "open": (cut_open, 0.55), "remeshed": (remeshed, 0.4), "noisy": (noisy, 0.7)}
@@ -67,8 +95,3 @@ def _on_base(crown: Mesh) -> np.ndarray:
     normals = np.cross(b - a, c - a)
     facing_down = (normals[:, 2] < -0.6 * np.linalg.norm(normals, axis=1)) & (a[:, 2] < 0)
     return np.bincount(crown.faces[facing_down].ravel(), minlength=len(crown.vertices)) > 0
-
-
-def _kept(vertices: np.ndarray, faces: np.ndarray) -> Mesh:
-    used = np.bincount(faces.ravel(), minlength=len(vertices)) > 0
-    return Mesh(vertices[used], (np.cumsum(used) - 1)[faces])

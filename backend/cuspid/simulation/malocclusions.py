@@ -1,4 +1,4 @@
-"""What is wrong at the start: each finding changes the layouts of a well-aligned mouth."""
+"""What is wrong at the start: each malocclusion changes the layouts of a well-aligned mouth."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -116,7 +116,7 @@ def _some_arches(random: np.random.Generator) -> tuple[Arch, ...]:
     return (("upper",), ("lower",), fdi.ARCHES, fdi.ARCHES)[random.integers(4)]
 
 
-# Each finding and its chance.
+# Each malocclusion and its chance.
 MALOCCLUSIONS: dict[str, tuple[Callable[[MouthLayouts, np.random.Generator], None], float]] = {
     "crowding": (crowding, 0.75),
     "spacing": (spacing, 0.1),
@@ -133,5 +133,5 @@ MALOCCLUSIONS: dict[str, tuple[Callable[[MouthLayouts, np.random.Generator], Non
 def in_order(malocclusions: Iterable[str]) -> tuple[str, ...]:
     chosen = set(malocclusions)
     if unknown := chosen - set(MALOCCLUSIONS):
-        raise BadInput(f"There is no finding '{min(unknown)}'. Choose from {', '.join(MALOCCLUSIONS)}.")
+        raise BadInput(f"There is no malocclusion '{min(unknown)}'. Choose from {', '.join(MALOCCLUSIONS)}.")
     return tuple(name for name in MALOCCLUSIONS if name in chosen)

@@ -18,7 +18,6 @@ from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput, NoValidPlan
 from cuspid_shared.files import staged as staged_files
 from cuspid_shared.mesh import Mesh
-from cuspid_shared.progress import silent
 from cuspid_shared.settings import PATTERNS
 
 from .cases import Simulated, simulate, staged
@@ -76,5 +75,6 @@ def write_case(problem: StagingProblem, motion: Motion, folder: Path) -> None:
             write_stl(tooth.mesh, initial / f"{tooth.fdi}.stl")
             if tooth.fdi not in problem.settings.extract:
                 write_stl(tooth.mesh.moved(end @ rigid.inverse(tooth.frame)), target / f"{tooth.fdi}.stl")
-    case = Case({tooth.fdi: tooth.mesh for tooth in problem.teeth})
-    plan_of(case, Clearance(problem), motion, ["This case is simulated."], silent).save(folder)
+    ends = zip(problem.teeth, problem.end @ rigid.inverse(problem.start), strict=True)
+    case = Case({tooth.fdi: tooth.mesh for tooth in problem.teeth}, {tooth.fdi: motion for tooth, motion in ends})
+    plan_of(case, Clearance(problem), motion, ["This case is simulated."]).save(folder)

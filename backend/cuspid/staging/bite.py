@@ -55,9 +55,8 @@ class Hinge:
         pairs = self.clearance.pairs(shown)
         reach = np.where(stages, ACCEPTED_MM, np.inf)
         found = self.clearance.contacts(shown, pairs := pairs.only(self.clearance.across(pairs)), reach, exact)
-        velocity = np.cross(self.axis, found.point - self.centre) / self.reach_mm
-        moving = np.where(self.clearance.is_lower[pairs.teeth[found.pair, 0]], 1, -1)
-        relief = moving * np.einsum("ci,ci->c", velocity, found.normal)
+        deepening = found.slopes(np.broadcast_to(rigid.compose(np.eye(3), self.centre), (len(found.pair), 2, 4, 4)))
+        relief = -deepening[self.clearance.is_lower[pairs.teeth[found.pair]]][:, 3:] @ self.axis / self.reach_mm
         more = np.zeros(len(opening))
         step = (found.depth_mm - AIMED_MM) / np.maximum(relief, 0.15)
         np.maximum.at(more, found.stage, np.where(found.depth_mm > ACCEPTED_MM, np.clip(step, 0.01, 0.4), 0))

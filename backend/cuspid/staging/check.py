@@ -4,34 +4,36 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuspid.analysis.jaw_relation import JawRelation, jaw_relation
 from cuspid.geometry.compiled import on_all_cores
 from cuspid.teeth import Tooth
 from cuspid_shared import fdi, rigid
-from cuspid_shared.plan import Plan, Record
+from cuspid_shared.errors import Fault, fault
+from cuspid_shared.plan import Plan
+from cuspid_shared.plan.entries import Check, Ipr
 
 from .bite import MOST_OPENING_MM
 from .clearance import TOLERANCE_MM, Clearance
 from .controls import is_held, key_frames
 from .limits import NAMES, limit_use, steps_of, surface_steps
 from .problem import StagingProblem
-from .target import ipr_schedule, jaw_relation, target_faults
+from .target import ipr_schedule, target_faults
 
 SAME_PLACE_MM = 0.005
 LIMIT_SLACK = 1.001
 
 
-def check_plan(plan: Plan, teeth: dict[int, Tooth]) -> Record:
-    """Checks a stored plan again, taking its last stage as the target. It is valid if `faults` is empty."""
+def check_plan(plan: Plan, teeth: dict[int, Tooth], relation: JawRelation | None = None) -> Check:
+    """Checks a stored plan again, taking its last stage as the target. It is valid if it has no violations."""
     own = {tooth: replace(teeth[tooth], frame=plan.frames[tooth]) for tooth in sorted(plan.poses)}
     end = np.array([plan.poses[tooth][-1] @ plan.frames[tooth] for tooth in own])
     settings = replace(plan.settings, extract={entry["tooth"]: entry["stage"] for entry in plan.extractions})
-    clearance = Clearance(StagingProblem(tuple(own.values()), end, settings))
-    if jaw_relation(own).overlapping:
-        clearance.ignore_bite()
-    return checked(plan, clearance)
+    problem = StagingProblem(tuple(own.values()), end, settings, relation or jaw_relation(own))
+    return checked(plan, Clearance(problem))
 
 
-def checked(plan: Plan, clearance: Clearance) -> Record:
+def checked(plan: Plan, clearance: Clearance, needed_ipr: list[Ipr] | None = None) -> Check:
+    """`needed_ipr` is the `ipr_schedule` of the plan's own poses, where that is at hand."""
     problem = clearance.problem
     frames = np.array([plan.poses[tooth] for tooth in problem.numbers]) @ problem.start[:, None]
     shown = clearance.opened(frames, plan.bite)
@@ -42,26 +44,35 @@ def checked(plan: Plan, clearance: Clearance) -> Record:
     caps_mm = np.array([problem.settings.limits_of(tooth).surface_mm or np.inf for tooth in problem.numbers])
     steps = steps_of(frames)
     use = np.dstack([limit_use(steps, problem.limits), surface_mm / caps_mm[:, None]])
-    widest = plan.bite[np.linalg.norm(plan.bite - np.eye(4), axis=(1, 2)).argmax()]
+    widest = int(np.linalg.norm(plan.bite - np.eye(4), axis=(1, 2)).argmax())
     opening_mm = max(
-        (_apart_mm(tooth, np.eye(4), widest) for tooth in problem.teeth if fdi.is_lower(tooth.fdi)), default=0
+        (_apart_mm(tooth, np.eye(4), plan.bite[widest]) for tooth in problem.teeth if fdi.is_lower(tooth.fdi)),
+        default=0,
     )
 
-    faults = [*target_faults(clearance), *map(str, clearance.overlaps(pairs, added, TOLERANCE_MM))]
-    faults += _limit_faults(problem, use) + _pose_faults(problem, plan) + _ipr_faults(clearance, frames, plan.ipr)
+    faults = [*target_faults(clearance), *clearance.overlaps(pairs, added, TOLERANCE_MM)]
+    faults += _limit_faults(problem, use) + _pose_faults(problem, plan)
+    faults += _ipr_faults(ipr_schedule(clearance, frames) if needed_ipr is None else needed_ipr, plan.ipr)
     if opening_mm > MOST_OPENING_MM:
-        faults.append(f"the bite opens by {opening_mm:.1f} mm, and the most is {MOST_OPENING_MM:g} mm")
+        text = f"the bite opens by {opening_mm:.1f} mm, and the most is {MOST_OPENING_MM:g} mm"
+        faults.append(fault("bite-opening", (), text, widest))
     if not np.allclose(plan.bite[[0, -1]], np.eye(4), rtol=0, atol=1e-6):
-        faults.append("the bite is not closed at the first and last stages")
-    figures = {
-        "arch_overlap_mm": added[~across].max(initial=0),
-        "bite_overlap_mm": added[across].max(initial=0),
-        "limit_use": use.max(initial=0),
-        "surface_step_mm": surface_mm.max(initial=0),
-        "path_mm": np.linalg.norm(steps[..., :3], axis=-1).sum(),
-        "bite_opening_mm": opening_mm,
-    }
-    return {name: round(float(value), 3) for name, value in figures.items()} | {"faults": faults}
+        faults.append(fault("bite-opening", (), "the bite is not closed at the first and last stages"))
+    return Check(
+        arch_overlap_mm=_figure(added[~across]),
+        bite_overlap_mm=_figure(added[across]),
+        limit_use=_figure(use),
+        surface_step_mm=_figure(surface_mm),
+        path_mm=_figure(np.linalg.norm(steps[..., :3], axis=-1).sum()),
+        bite_opening_mm=_figure(opening_mm),
+        bite_checked=problem.relation.in_bite and len(problem.arches) == 2,
+        violations=faults,
+        faults=[each["text"] for each in faults],
+    )
+
+
+def _figure(values: np.ndarray | float) -> float:
+    return round(float(np.max(values, initial=0)), 3)
 
 
 def _steps_mm(tooth: Tooth, poses: np.ndarray) -> np.ndarray:
@@ -72,16 +83,17 @@ def _apart_mm(tooth: Tooth, pose: np.ndarray, other: np.ndarray) -> float:
     return _steps_mm(tooth, np.array([pose, other]))[0]
 
 
-def _limit_faults(problem: StagingProblem, use: np.ndarray) -> list[str]:
+def _limit_faults(problem: StagingProblem, use: np.ndarray) -> list[Fault]:
     faults = []
     for tooth, own in zip(problem.numbers, use, strict=True):
         if own.max(initial=0) > LIMIT_SLACK:
             step, limit = np.unravel_index(own.argmax(), own.shape)
-            faults.append(f"tooth {tooth} uses {own.max():.0%} of the {NAMES[limit]} limit at stage {step + 1}")
+            text = f"tooth {tooth} uses {own.max():.0%} of the {NAMES[limit]} limit at stage {step + 1}"
+            faults.append(fault("limit", [tooth], text, int(step) + 1))
     return faults
 
 
-def _pose_faults(problem: StagingProblem, plan: Plan) -> list[str]:
+def _pose_faults(problem: StagingProblem, plan: Plan) -> list[Fault]:
     """Where a tooth is not at its start, its target or a pose that a control demands."""
     faults = []
     for index, tooth in enumerate(problem.teeth):
@@ -92,18 +104,22 @@ def _pose_faults(problem: StagingProblem, plan: Plan) -> list[str]:
         for stage, frame in demanded.items():
             pose, due = plan.poses[tooth.fdi][min(stage, plan.stages)], frame @ rigid.inverse(tooth.frame)
             if np.abs(pose - due).max() > 1e-9 and (off_mm := _apart_mm(tooth, pose, due)) > SAME_PLACE_MM:
-                faults.append(f"tooth {tooth.fdi} is {off_mm:.3f} mm from where it must be at stage {stage}")
+                text = f"tooth {tooth.fdi} is {off_mm:.3f} mm from where it must be at stage {stage}"
+                faults.append(fault("pose", [tooth.fdi], text, stage))
                 break
     return faults
 
 
-def _ipr_faults(clearance: Clearance, frames: np.ndarray, listed: list[Record]) -> list[str]:
-    def covers(entry: Record, needed: Record) -> bool:
+def _ipr_faults(schedule: list[Ipr], listed: list[Ipr]) -> list[Fault]:
+    def covers(entry: Ipr, needed: Ipr) -> bool:
         enough = entry["stage"] <= needed["stage"] and entry["mm"] >= needed["mm"] - TOLERANCE_MM
         return enough and sorted(entry["teeth"]) == needed["teeth"]
 
-    return [
-        f"{fdi.listed(needed['teeth'])} need {needed['mm']} mm of enamel reduction by stage {needed['stage']}"
-        for needed in ipr_schedule(clearance, frames)
-        if not any(covers(entry, needed) for entry in listed)
-    ]
+    faults = []
+    for needed in schedule:
+        if not any(covers(entry, needed) for entry in listed):
+            text = (
+                f"{fdi.listed(needed['teeth'])} need {needed['mm']} mm of enamel reduction by stage {needed['stage']}"
+            )
+            faults.append(fault("unlisted-ipr", needed["teeth"], text, needed["stage"]))
+    return faults

@@ -1,12 +1,12 @@
 """How deep each pair of teeth may overlap: no more than it does at the start or in the target, plus a tolerance."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from cuspid.geometry.contact import Contacts, contacts, near_pairs, overlaps_mm
 from cuspid_shared import fdi, rigid
+from cuspid_shared.errors import Fault, fault
 
 from .problem import StagingProblem
 
@@ -26,16 +26,6 @@ class Pairs(NamedTuple):
         return Pairs(*(part[kept] for part in self))
 
 
-@dataclass(frozen=True)
-class Overlap:
-    teeth: tuple[int, int]
-    stage: int
-    added_mm: float
-
-    def __str__(self) -> str:
-        return f"{fdi.listed(self.teeth)} overlap by {self.added_mm:.2f} mm at stage {self.stage}"
-
-
 class Clearance:
     """The contacts of a problem. The rule holds twice over: on the meshes as they are, and on completed crowns."""
 
@@ -53,6 +43,8 @@ class Clearance:
         is_best = ~np.isin(np.arange(len(self.solids)), completed)
         self._compared = np.outer(is_capped, is_capped) | np.outer(is_best, is_best)
         self._compared &= self.tooth[:, None] != self.tooth
+        if problem.relation.overlapping:
+            self._compared &= self.is_lower[self.tooth, None] == self.is_lower[self.tooth]
 
         self.ends_mm = np.zeros((len(self.solids), len(self.solids), 2))  # at the start, and in the target
         ends = np.stack([problem.start, problem.end], axis=1)
@@ -60,11 +52,6 @@ class Clearance:
         depth = overlaps_mm(self.solids, self.poses(ends), self.end_pairs.solids)
         depth[np.isfinite(self.gone_at[self.end_pairs.teeth]).any(1), 1] = 0
         self.ends_mm[tuple(self.end_pairs.solids.T)] = depth
-
-    def ignore_bite(self) -> None:
-        lower = self.is_lower[self.tooth]
-        self._compared &= lower[:, None] == lower
-        self.end_pairs = self.end_pairs.only(~self.across(self.end_pairs))
 
     def across(self, pairs: Pairs) -> np.ndarray:
         """Which pairs (P,) have a tooth in each jaw."""
@@ -106,10 +93,11 @@ class Clearance:
     def numbers(self, pairs: Pairs) -> list[tuple[int, int]]:
         return list(map(tuple, np.sort(np.array(self.problem.numbers)[pairs.teeth], axis=1).tolist()))
 
-    def overlaps(self, pairs: Pairs, added_mm: np.ndarray, over_mm: float) -> list[Overlap]:
+    def overlaps(self, pairs: Pairs, added_mm: np.ndarray, over_mm: float) -> list[Fault]:
         """Each pair of teeth that passes `over_mm`, at its worst stage, the deepest first."""
-        worst: dict[tuple[int, int], Overlap] = {}
+        worst: dict[tuple[int, int], Fault] = {}
         for teeth, row in sorted(zip(self.numbers(pairs), added_mm, strict=True), key=lambda it: -it[1].max()):
             if row.max() > over_mm:
-                worst.setdefault(teeth, Overlap(teeth, int(row.argmax()), float(row.max())))
+                text = f"{fdi.listed(teeth)} overlap by {row.max():.2f} mm at stage {row.argmax()}"
+                worst.setdefault(teeth, fault("overlap", teeth, text, int(row.argmax())))
         return list(worst.values())

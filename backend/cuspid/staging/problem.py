@@ -1,10 +1,11 @@
 """What is to be planned, and the motions that proposers and refinement make of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from cuspid.analysis.jaw_relation import JawRelation
 from cuspid.teeth import Tooth
 from cuspid_shared import fdi, rigid
 from cuspid_shared.fdi import Arch
@@ -30,7 +31,7 @@ class StagingProblem:
     teeth: tuple[Tooth, ...]
     end: np.ndarray
     settings: Settings
-    in_bite: bool = True
+    relation: JawRelation = field(default_factory=JawRelation)
 
     @cached_property
     def numbers(self) -> list[int]:
@@ -74,9 +75,15 @@ class StagingProblem:
         """Each tooth's last stage (T,), from each arch's."""
         return np.array([stages[fdi.arch_of(tooth)] for tooth in self.numbers])
 
-    def clock(self, stages: dict[Arch, int]) -> np.ndarray:
-        """The share (T, S + 1) of its arch's time that has passed for each tooth at each stage."""
-        return np.minimum(np.arange(max(stages.values()) + 1) / self.last_stages(stages)[:, None], 1)
+    def first_stages(self, stages: dict[Arch, int]) -> np.ndarray:
+        """The stage (T,) through which each tooth is delayed."""
+        return np.minimum([self.settings.delay.get(tooth, 0) for tooth in self.numbers], self.last_stages(stages) - 1)
+
+    def clock(self, stages: dict[Arch, int], at: np.ndarray | None = None) -> np.ndarray:
+        """The share (T, S + 1) of the time that it may move in that each tooth has used at each stage, or `at` (N,)."""
+        at = np.arange(max(stages.values()) + 1) if at is None else at
+        first, last = self.first_stages(stages)[:, None], self.last_stages(stages)[:, None]
+        return ((at - first) / (last - first)).clip(0, 1)
 
     def straight(self, stages: dict[Arch, int], share: np.ndarray | None = None) -> Motion:
         """Each tooth along its straight line, evenly or having gone `share` (T, S + 1) of the way."""
@@ -85,7 +92,8 @@ class StagingProblem:
 
     def resampled(self, motion: Motion, stages: dict[Arch, int]) -> Motion:
         """The same motion in other numbers of stages."""
-        return Motion(frames_at(motion.frames, self.clock(stages) * self.last_stages(motion.stages)[:, None]), stages)
+        first, last = self.first_stages(motion.stages)[:, None], self.last_stages(motion.stages)[:, None]
+        return Motion(frames_at(motion.frames, first + self.clock(stages) * (last - first)), stages)
 
 
 def rounded_up(stages: float) -> int:

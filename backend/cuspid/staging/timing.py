@@ -11,7 +11,7 @@ from cuspid_shared.movements import movement
 from cuspid_shared.settings import MAX_STAGES
 
 from .limits import limit_use, steps_of
-from .problem import Motion, StagingProblem
+from .problem import Motion, StagingProblem, rounded_up
 
 PACE = 0.95  # of the limits, within a phase: the rest is room for detours
 NEXT_PHASE_AT = 2 / 3  # of the phase before
@@ -42,10 +42,12 @@ class Timing:
 
     def within(self, stages: dict[Arch, int]) -> "Timing":
         """Stretched or squeezed to other stage counts. Where time is short, phases overlap before they hurry."""
-        end = self.problem.last_stages(stages)[:, None]
-        scale = end / self.problem.last_stages(self.stages)[:, None]
-        length = np.minimum(np.maximum((self.last - self.first) * scale, self.needs), end)
-        first = np.minimum(self.first * scale, end - length)
+        problem = self.problem
+        begin, end = problem.first_stages(stages)[:, None], problem.last_stages(stages)[:, None]
+        began, ended = problem.first_stages(self.stages)[:, None], problem.last_stages(self.stages)[:, None]
+        scale = (end - begin) / (ended - began)
+        length = np.minimum(np.maximum((self.last - self.first) * scale, self.needs), end - begin)
+        first = np.minimum(begin + (self.first - began) * scale, end - length)
         return Timing(self.problem, first, first + length, self.needs, stages)
 
     def varied(self, random: np.random.Generator) -> "Timing":
@@ -59,21 +61,31 @@ class Timing:
         return Timing(self.problem, first, last, self.needs, self.stages)
 
 
-def timing(problem: StagingProblem) -> Timing:
-    """The timing of the problem's pattern, in as few stages as the pattern allows."""
-    line = problem.straight(dict.fromkeys(problem.arches, parts := 16)).frames
-    needs = limit_use(steps_of(line), problem.limits).max(1)[:, [0, 0, 1, 2, 3, 4]] * parts
-    needs *= (problem.need / needs.max(1).clip(min=1e-9))[:, None]  # a cap on the surface's step slows all six
-    first, last = np.zeros_like(needs), np.ones_like(needs)
-    if problem.settings.pattern == "simultaneous":
-        stages = problem.stage_counts(problem.need)
-        return Timing(problem, first, last * problem.last_stages(stages)[:, None], needs, stages)
+def timing(problem: StagingProblem, pattern: str | None = None) -> Timing:
+    """The timing of a pattern, by default the settings', in as few stages as it and the delays allow."""
+    needs, pattern = _needs(problem), pattern or problem.settings.pattern
+    first, last = np.zeros_like(needs), np.zeros_like(needs)
     moves = totals(problem)
     for own in problem.arches.values():
-        teeth = [problem.numbers[index] for index in own]
-        first[own], last[own] = _WINDOWS[problem.settings.pattern](teeth, moves[own], np.ceil(needs[own] / PACE - 0.01))
-    timed = Timing(problem, first, np.maximum(last, first + 1e-6), needs, problem.stage_counts(last.max(1)))
-    return timed.within({arch: min(stages, MAX_STAGES) for arch, stages in timed.stages.items()})
+        if pattern == "simultaneous":
+            last[own] = max(rounded_up(problem.need[own].max()), 1)
+        else:
+            teeth, durations = [problem.numbers[index] for index in own], np.ceil(needs[own] / PACE - 0.01)
+            first[own], last[own] = _WINDOWS[pattern](teeth, moves[own], durations)
+    delays = np.array([problem.settings.delay.get(tooth, 0) for tooth in problem.numbers])
+    own_counts = problem.stage_counts(last.max(1))
+    counts = problem.stage_counts(np.maximum(last.max(1), delays + problem.need))
+    counts = {arch: min(count, MAX_STAGES) for arch, count in counts.items()}
+    stretch = (problem.last_stages(counts) / problem.last_stages(own_counts))[:, None]
+    first = np.maximum(first * stretch, problem.first_stages(counts)[:, None])
+    return Timing(problem, first, np.maximum(last * stretch, first + 1e-6), needs, counts).within(counts)
+
+
+def _needs(problem: StagingProblem) -> np.ndarray:
+    parts = 16
+    line = rigid.interpolate(problem.start[:, None], problem.end[:, None], np.linspace(0, 1, parts + 1))
+    needs = limit_use(steps_of(line), problem.limits).max(1)[:, [0, 0, 1, 2, 3, 4]] * parts
+    return needs * (problem.need / needs.max(1).clip(min=1e-9))[:, None]  # a cap on the surface's step slows all six
 
 
 def totals(problem: StagingProblem) -> np.ndarray:

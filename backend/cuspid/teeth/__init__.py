@@ -1,5 +1,6 @@
 """Teeth ready for planning: closed, with frames, and remembered by content so that planning again is quick."""
 
-from .tooth import Tooth, prepare
+from .preparation import prepare
+from .tooth import Tooth
 
 __all__ = ["Tooth", "prepare"]

@@ -1,81 +1,93 @@
-"""Finding each tooth's frame, however the case lies: a guess from the arch, the frame encoder, then a polish."""
+"""Finding each tooth's frame, however the case lies: a guess from the arch, the frame encoder, then the crown alone."""
 
-import itertools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from cuspid.anatomy.fitting import Match, fine_match, rough_match
+from cuspid.anatomy.fitting import Fit
+from cuspid.anatomy.jaw import usual_postures
 from cuspid.anatomy.mean_crowns import mean_crown
-from cuspid.geometry.sampling import even_cloud, thinned
+from cuspid.geometry.sampling import Cloud
+from cuspid.workspace import Workspace
 from cuspid_shared import fdi, rigid
+from cuspid_shared.mesh import Mesh
 
-WELL_SPREAD_MM = 2.5  # teeth that stand this far off their common line fix the jaw's plane
-MOST_LEAN, MOST_LOG_SIZE = np.radians(60), 0.45
-MOST_OFF_CENTRE = 0.6  # of the origin, in the mesh's half-widths
-# The encoder is the more accurate, and the fit changes less when walls are missing. Far apart, the fit has slipped.
-POLISH_SHARE, POLISH_REACH = 0.75, np.radians(12)
-ROOTED_MM = (12.0, 15.0)  # a tooth this long has a root, which the encoder knows and the template does not
-CROWN_MM = 9.0  # about the height of a crown
-# The 24 rotations of a cube.
-_SIGNED_AXES = np.array([np.diag(signs) for signs in itertools.product((1.0, -1.0), repeat=3)])
-_CUBE = np.concatenate([_SIGNED_AXES[:, list(order)] for order in itertools.permutations(range(3))])
-CUBE_TURNS = _CUBE[np.linalg.det(_CUBE) > 0]
+from .crown_regression import crown_fits
+from .root import on_crown
+
+MOST_LEAN, MOST_SLIP = np.radians(60), np.radians(30)  # from the guess, and from the encoder's frame
+MOST_LOG_SIZE, MOST_UNSEEN = 0.45, 0.5
+MOST_OFF_CENTRE = 0.6  # of the origin, in the crown's half-widths
+
+# From teeth's clouds, and guesses (3, 3) at their axes if there are any, to their frames.
+Encoder = Callable[[dict[int, Cloud], dict[int, np.ndarray] | None], dict[int, np.ndarray]]
 
 
-def first_guesses(samples: dict[int, np.ndarray]) -> dict[int, np.ndarray]:
-    """Each tooth's rotation (3, 3) if it had its mean posture. The jaws are taken apart, as they may not be in bite."""
-    guesses = {}
+def find_frames(
+    surfaces: dict[int, Mesh], clouds: dict[int, Cloud], workspace: Workspace
+) -> dict[int, tuple[np.ndarray, np.ndarray | None]]:
+    """The frame of each of `surfaces`, and its size (3,) against the mean crown if it is like that crown at all.
+
+    `clouds` are those of the whole case.
+    """
+    wanted, encode = list(surfaces), encoder_in(workspace)
+    guesses = first_guesses(clouds, encode)
+    encoded = encode({tooth: clouds[tooth] for tooth in wanted}, guesses)
+    starts = np.array(list(encoded.values()))
+    fits = crown_fits(wanted, list(surfaces.values()), [clouds[tooth] for tooth in wanted], starts)
+    return {
+        tooth: _trusted(tooth, clouds[tooth], fits[index], encoded[tooth], guesses[tooth])
+        for index, tooth in enumerate(wanted)
+    }
+
+
+def first_guesses(clouds: dict[int, Cloud], encode: Encoder) -> dict[int, np.ndarray]:
+    """Each tooth's axes (3, 3) if it had its mean posture. The jaws are taken apart, as they may not be in bite."""
+    guesses: dict[int, np.ndarray] = {}
     for arch in fdi.ARCHES:
-        teeth = fdi.along_arch(samples, arch)
-        if len(teeth) == 1:
-            guesses[teeth[0]] = encoded_frames({teeth[0]: samples[teeth[0]]})[teeth[0]][:3, :3]
-        elif teeth:
-            jaw = _jaw_rotation({tooth: samples[tooth] for tooth in teeth})
-            guesses |= {tooth: jaw @ mean_crown(tooth).place[:3, :3] for tooth in teeth}
+        jaw = {tooth: clouds[tooth] for tooth in fdi.along_arch(clouds, arch)}
+        if len(jaw) == 1:
+            guesses |= {tooth: frame[:3, :3] for tooth, frame in encode(jaw, None).items()}
+        elif jaw:
+            postures = usual_postures({tooth: cloud.centre for tooth, cloud in jaw.items()})
+            best = 0
+            if len(postures) > 1:  # a row of teeth is free to roll: their own long axes decide
+                long_axes = np.array([frame[:3, 2] for frame in encode(jaw, None).values()])
+                best = int(np.einsum("ti,rti->r", long_axes, postures[..., 2]).argmax())
+            guesses |= dict(zip(jaw, postures[best], strict=True))
     return guesses
 
 
-def encoded_frames(
-    samples: dict[int, np.ndarray], guesses: dict[int, np.ndarray] | None = None
-) -> dict[int, np.ndarray]:
-    from .encoders.inference import encode_frames
-    from .encoders.networks import FRAME_POINTS  # brings in torch
+def encoder_in(workspace: Workspace) -> Encoder:
+    from .encoders.inference import encode_frames, shipped_encoders  # brings in torch
+    from .encoders.inputs import as_input
+    from .encoders.networks import FRAME_POINTS
 
-    clouds = np.array([even_cloud(own, FRAME_POINTS) for own in samples.values()])
-    starts = None if guesses is None else np.array([guesses[tooth] for tooth in samples])
-    return dict(zip(samples, encode_frames(list(samples), clouds, starts), strict=True))
+    def encode(clouds: dict[int, Cloud], guesses: dict[int, np.ndarray] | None) -> dict[int, np.ndarray]:
+        inputs = np.array([as_input(cloud.even(FRAME_POINTS)) for cloud in clouds.values()])
+        starts = None if guesses is None else np.array([guesses[tooth] for tooth in clouds])
 
+        def on(device: Any) -> np.ndarray:
+            network, _ = workspace.networks.made(("encoders", device), lambda: shipped_encoders(device))
+            return encode_frames(list(clouds), inputs, network, starts)
 
-def polished(
-    tooth: int, samples: np.ndarray, encoded: np.ndarray, guess: np.ndarray
-) -> tuple[np.ndarray, Match | None]:
-    """The tooth's frame, and its template as fitted, if the mesh is like it at all."""
-    (rough,) = rough_match(tooth, thinned(samples), encoded[None, :3, :3], encoded[:3, :3])
-    match = fine_match(rough, samples)
-    apart = np.linalg.norm(rigid.between(encoded, match.frame)[3:])
-    share = np.interp(np.ptp(samples[:, :3] @ encoded[:3, 2]), ROOTED_MM, (POLISH_SHARE, 0))
-    frame = rigid.interpolate(encoded, match.frame, np.array(share / (1 + (apart / POLISH_REACH) ** 4)))
-    points = rigid.move(rigid.inverse(frame), samples[:, :3])
-    # A root makes a tooth lopsided along z.
-    off_centre = np.abs(points.min(0) + points.max(0)) / np.ptp(points, axis=0).clip(min=1e-9)
-    if off_centre[: 3 if share else 2].max() > MOST_OFF_CENTRE or frame[:3, 2] @ guess[:, 2] < np.cos(MOST_LEAN):
-        # A stump, an implant or a stand-in is nothing like its tooth: only its place in the arch can be trusted.
-        heights = samples[:, :3] @ guess[:, 2]
-        return rigid.compose(guess, _centre(samples[heights > heights.max() - CROWN_MM])), None
-    return frame, match if np.abs(match.log_size).max() < MOST_LOG_SIZE else None
+        return dict(zip(clouds, workspace.device.run(on), strict=True))
+
+    return encode
 
 
-def _centre(samples: np.ndarray) -> np.ndarray:
-    return samples[:, 6] @ samples[:, :3] / samples[:, 6].sum()
-
-
-def _jaw_rotation(samples: dict[int, np.ndarray]) -> np.ndarray:
-    places = np.array([mean_crown(tooth).place for tooth in samples])
-    jaw = rigid.fit(places[:, :3, 3], np.array([_centre(own) for own in samples.values()]))[:3, :3]
-    _, spread, axes = np.linalg.svd(places[:, :3, 3] - places[:, :3, 3].mean(0))
-    if len(samples) > 3 and spread[1] / np.sqrt(len(samples)) > WELL_SPREAD_MM:
-        return jaw
-    # A row of teeth leaves the jaw free to roll about it: the teeth's own long axes decide.
-    rolled = jaw @ rigid.rotation_of(np.radians(np.arange(0, 360, 30))[:, None] * axes[0])
-    long_axes = np.array([frame[:3, 2] for frame in encoded_frames(samples).values()])
-    return rolled[np.einsum("ti,rij,tj->r", long_axes, rolled, places[:, :3, 2]).argmax()]
+def _trusted(
+    tooth: int, cloud: Cloud, fit: Fit, encoded: np.ndarray, guess: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None]:
+    slip = np.linalg.norm(rigid.between(encoded, fit.pose)[3:])
+    is_crown = slip < MOST_SLIP and fit.cost < MOST_UNSEEN and np.abs(np.log(fit.scale)).max() < MOST_LOG_SIZE
+    frame = fit.pose if is_crown else encoded
+    points = rigid.move(rigid.inverse(frame), cloud.points)
+    points = points[on_crown(tooth, points)]
+    centred = len(points) and (abs(points.min(0) + points.max(0)) <= MOST_OFF_CENTRE * np.ptp(points, axis=0)).all()
+    if centred and frame[:3, 2] @ guess[:, 2] > np.cos(MOST_LEAN):
+        return frame, fit.scale if is_crown else None
+    # A stump, an implant or a stand-in is nothing like its tooth: only its place in the arch can be trusted.
+    heights = cloud.points @ guess[:, 2]
+    return rigid.compose(guess, cloud.only(heights > heights.max() - np.ptp(mean_crown(tooth).heights_mm)).centre), None

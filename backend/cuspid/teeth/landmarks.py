@@ -1,15 +1,11 @@
 """The few points on each crown from which clinical measurements are taken."""
 
-from collections.abc import Iterable
 from functools import cache
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cuspid.anatomy.mean_crowns import mean_crown
-from cuspid_shared import fdi, rigid
-
-from . import Tooth
+from cuspid_shared import fdi
 
 # Rows of a tooth's landmarks. RIGHT and LEFT are its contact points, in the order of `fdi.along_arch`. TIP is the
 # middle of an incisor's edge, a canine's cusp, or the middle of a back tooth's buccal cusps.
@@ -17,30 +13,11 @@ RIGHT, LEFT, TIP, CENTRE = range(4)
 SOFTNESS_MM = 0.15  # an extreme is the mean of the points about this near to it, so that no one vertex decides
 CONTACT_BELOW_TIP_MM = {1: 2.0, 2: 2.0, 3: 3.3}
 BACK_CONTACT_BELOW_TIP_MM = 2.5
-ROOT_FROM_MM = 10.0  # below the crown's centre
-
-_found: WeakKeyDictionary[Tooth, np.ndarray] = WeakKeyDictionary()
-
-
-def landmarks(tooth: Tooth) -> np.ndarray:
-    """Points (4, 3) in the tooth's frame."""
-    if tooth not in _found:
-        _found[tooth] = _find(tooth.fdi, surface_in_frame(tooth))
-    return _found[tooth]
 
 
 @cache
 def mean_landmarks(tooth: int) -> np.ndarray:
-    return _find(tooth, mean_crown(tooth).points)
-
-
-def root_axis(tooth: Tooth) -> np.ndarray | None:
-    """The direction (3,), in the tooth's frame, from the end of its root to its crown; None for a crown alone."""
-    if -tooth.solid.box[0, 2] < ROOT_FROM_MM:
-        return None
-    surface = surface_in_frame(tooth)
-    end = surface[surface[:, 2] < 0.6 * surface[:, 2].min()].mean(0)
-    return -end / np.linalg.norm(end)
+    return landmarks_of(tooth, mean_crown(tooth).points)
 
 
 def width_mm(points: np.ndarray) -> float:
@@ -48,17 +25,8 @@ def width_mm(points: np.ndarray) -> float:
     return float(abs(points[LEFT, 0] - points[RIGHT, 0]))
 
 
-def missing_width_mm(missing: Iterable[int], teeth: dict[int, Tooth]) -> float:
-    """The room that absent teeth would take: as much as their twins across the arch, or else the mean."""
-    twins = [fdi.mirrored(tooth) for tooth in missing]
-    return sum(width_mm(landmarks(teeth[twin]) if twin in teeth else mean_landmarks(twin)) for twin in twins)
-
-
-def surface_in_frame(tooth: Tooth) -> np.ndarray:
-    return rigid.move(rigid.inverse(tooth.frame), tooth.solid.vertices)
-
-
-def _find(tooth: int, surface: np.ndarray) -> np.ndarray:
+def landmarks_of(tooth: int, surface: np.ndarray) -> np.ndarray:
+    """Points (4, 3), of a tooth's `surface` (V, 3) in its frame."""
     x, y, z = surface.T
     tip = _extreme(surface, z if fdi.is_front(tooth) else z - np.maximum(1 - y, 0) ** 2)
     contact_z = tip[2] - CONTACT_BELOW_TIP_MM.get(fdi.position(tooth), BACK_CONTACT_BELOW_TIP_MM)

@@ -2,25 +2,26 @@
 
 from dataclasses import dataclass
 
-import igl
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from cuspid.anatomy.mean_crowns import mean_crown, template_of
+from cuspid.geometry.queries import first_hits
 from cuspid_shared import fdi
 from cuspid_shared.mesh import Mesh
+
+from .root import Root, deepest_crown_mm
 
 SECTORS = 48
 ANGLES = np.arange(SECTORS) * 2 * np.pi / SECTORS
 AROUND = np.stack([np.cos(ANGLES), np.sin(ANGLES)], axis=1)
 STEP_MM = 0.2
 COVER_MM = 0.3  # of the rim, so that no gap shows under it
-ROOT_MM = 3.5  # a mesh that reaches this far past the mean crown has a root
 FAR_MM = 15.0
 
 
 @dataclass(frozen=True, eq=False)
-class Neck:
+class Margin:
     """The gum's margin in the tooth's frame: a `height` and a `radius` (SECTORS,) at each of ANGLES about z."""
 
     height: np.ndarray
@@ -32,17 +33,12 @@ class Neck:
         return np.column_stack([AROUND * self.radius[:, None], self.height])
 
 
-def deepest_crown_mm(tooth: int) -> float:
-    """The z, in the tooth's frame, under which there can only be root."""
-    return float(mean_crown(tooth).points[:, 2].min()) - ROOT_MM
-
-
-def neck_of(tooth: int, mesh: Mesh) -> Neck:
-    """`mesh` is closed and lies in the tooth's frame."""
+def margin_of(tooth: int, mesh: Mesh, root: Root | None = None) -> Margin:
+    """`mesh` lies in the tooth's frame. It is closed, or several closed bodies that overlap."""
     bottom, top = mesh.vertices[:, 2].min(), mesh.vertices[:, 2].max()
     levels = np.arange(deepest_crown_mm(tooth) - STEP_MM, top, STEP_MM)
     radii = _radii(mesh, levels)
-    if bottom < deepest_crown_mm(tooth):  # a root has no rim, so the mean crown's stands in
+    if root:  # a root has no rim, so the mean crown's stands in
         rim = _rim(_radii(Mesh(mean_crown(tooth).points, template_of(tooth)[0].faces), levels), levels) - 2 * COVER_MM
     else:
         rim = _rim(radii, levels)
@@ -55,7 +51,7 @@ def neck_of(tooth: int, mesh: Mesh) -> Neck:
     most = zenith + papilla * AROUND[:, 0] ** 2 + 0.5
     height = _smooth(maximum_filter1d(rim, 3, mode="wrap").clip(least, most)) + COVER_MM
     radius = [np.interp(level + STEP_MM, levels, sector) for level, sector in zip(height, radii, strict=True)]
-    return Neck(height, _smooth(np.maximum(radius, 0.6 * radii.max(axis=1))), float(height.min() - bottom))
+    return Margin(height, _smooth(np.maximum(radius, 0.6 * radii.max(axis=1))), float(height.min() - bottom))
 
 
 def _rim(radii: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -70,14 +66,6 @@ def _radii(mesh: Mesh, levels: np.ndarray) -> np.ndarray:
     inward = np.repeat(np.pad(-AROUND, ((0, 0), (0, 1))), len(levels), axis=0)
     starts = -FAR_MM * inward + np.tile(levels, SECTORS)[:, None] * (0, 0, 1)
     return (FAR_MM - first_hits(mesh, starts, inward)).clip(min=0).reshape(SECTORS, -1)
-
-
-def first_hits(mesh: Mesh, starts: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """How far each ray (N, 3) goes before it meets the mesh; infinite where it never does."""
-    vertices, faces, tree = mesh.vertices.astype(float), mesh.faces.astype(np.int64), igl.AABB()
-    tree.init(vertices, faces)
-    face, distance, _ = tree.intersect_ray_first(vertices, faces, starts, directions)
-    return np.where(face < 0, np.inf, distance)
 
 
 def _smooth(ring: np.ndarray) -> np.ndarray:

@@ -7,16 +7,19 @@ hole is carried across it by a Gaussian process, so that a wall leaves its rim a
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from cuspid.anatomy.fitting import Match, fitted_shape
+from cuspid.anatomy.fitting import Fit, Round, refine_fit
 from cuspid.anatomy.mean_crowns import template_of
+from cuspid.anatomy.template_fit import PRIOR, TemplateEvidence, fitted_points, with_modes
 from cuspid.geometry.compiled import kernel
 from cuspid.geometry.distance import Field, dot, minus, nearest, row
+from cuspid.geometry.sampling import Cloud
 from cuspid.geometry.solid import Solid
 from cuspid.geometry.surface import holes, vertex_normals
 from cuspid.geometry.tree import MAX_DEPTH
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 
+FIT_ROUNDS = [Round(weight / 0.06**2, 0.8) for weight in (4, 12, 36, 36, 36)]
 LEAST_RIM_MM = 3.0  # less than this, above the gum, is a blemish that a fan mends well enough
 ABOVE_GUM_MM = -1.5  # in the tooth's frame
 LEAST_SEEN = 0.25  # of the template's points; what is less like a tooth is not completed as one
@@ -27,18 +30,18 @@ SUPPORT_MM = 1.0  # how far from a hole the scan is consulted
 LEFTOVER_MM, ALIKE_MM, NOISE_MM = 0.08, 4.5, 0.012
 
 
-def completed_crown(match: Match, samples: np.ndarray, capped: Solid, rim: np.ndarray) -> Mesh | None:
+def completed_crown(tooth: int, size: np.ndarray, cloud: Cloud, capped: Solid, rim: np.ndarray) -> Mesh | None:
     """The whole crown, closed, or None where the scan lacks no wall. `rim` (E, 2) is where the scan is open."""
     edges = capped.field.vertices[rim]
     lengths = np.linalg.norm(edges[:, 1] - edges[:, 0], axis=1)
     if lengths @ (edges[:, 0, 2] > ABOVE_GUM_MM) < LEAST_RIM_MM:
         return None
-    template, factors = template_of(match.tooth)
+    template, factors = template_of(tooth)
     faces = template.faces if factors[0] > 0 else template.faces[:, ::-1].copy()
-    fit, heights = fitted_shape(match, samples, rounds=2, wall_weight=1.0)
-    points = (template.points + heights[:, None] * template.normals) * factors * np.exp(fit.log_size)
-    points = rigid.move(rigid.inverse(capped.frame) @ fit.frame, points)
-    normals = vertex_normals(points, faces)
+    start = with_modes(Fit(capped.frame[None], size[None], np.zeros((1, 0))))
+    fit = refine_fit(start, TemplateEvidence([tooth], [cloud]), FIT_ROUNDS, PRIOR)[0]
+    points = rigid.move(rigid.inverse(capped.frame) @ fit.pose, fitted_points(tooth, fit))
+    normals = vertex_normals(Mesh(points, faces))
 
     feet, vertex = _nearest_points(capped.field, points, np.empty(MAX_DEPTH, np.int32))
     on_rim = _in_balls(feet, edges.mean(1), lengths / 2 + ON_RIM_MM)

@@ -17,7 +17,7 @@ from ..job import Action, Job
 from ..operators.planning import no_plan
 from ..scene import treatment
 from ..scene.reading import read_planned_case
-from ..ui.layout import fields
+from ..widgets import fields
 from . import gums
 from .panel import options_of
 

@@ -5,7 +5,7 @@ from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty,
 
 from cuspid_shared.delivery.options import HEIGHTS, LAYOUTS, MAX_NAME_LETTERS, MAX_SECONDS, PRESETS, VideoOptions
 
-from ..ui.layout import ClosedPanel, fields
+from ..widgets import ClosedPanel, fields
 
 _KINDS = (
     (".mp4", "Video", "One MP4"),

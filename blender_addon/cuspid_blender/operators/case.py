@@ -14,10 +14,10 @@ from cuspid_shared.wire.client import Steps
 
 from .. import backend
 from ..backend.files import folder_contents
-from ..job import Action, Job, in_blenders_terms
+from ..job import Action, Job
 from ..scene import edits, objects, transforms, treatment, viewport
+from ..scene.properties import NOTATIONS, take_settings
 from ..scene.records import CROWN, CaseRecord, ToothRecord
-from ..ui.properties import NOTATIONS
 from .gathering import adopt, gather, no_teeth, require_unchanged
 
 _AUTO = ("auto", "Recognize", "Decide from the whole set and its geometry")
@@ -71,7 +71,7 @@ class Browsing:
 
 
 class CUSPID_OT_import_case(Recognition, Browsing, Job):
-    """Import a folder with a mesh for each tooth; or pick one file that holds them all, or a labelled scan"""
+    """Import a folder with a mesh for each tooth; or pick one file: all the teeth, a labelled scan or a saved case"""
 
     bl_idname = "cuspid.import_case"
     bl_label = "Import Case"
@@ -107,6 +107,8 @@ class CUSPID_OT_import_case(Recognition, Browsing, Job):
         for arch in found["gums"]:
             objects.add_gum(scene, arch, built[arch])
         edits.set_frames(scene, found["frames"])
+        if found["settings"]:
+            take_settings(scene, found["settings"])
         _take_notes(self, scene, found["notes"])
         objects.select_only(objects.teeth(scene).values())
         scene.cuspid.show_numbers = True
@@ -136,7 +138,7 @@ def _take_notes(operator: bpy.types.Operator, scene: bpy.types.Scene, notes: lis
     case = CaseRecord(scene)
     case.notes = list(dict.fromkeys([*case.notes, *notes])) or None
     for note in notes:
-        operator.report({"INFO"}, in_blenders_terms(note))
+        operator.report({"INFO"}, note)
 
 
 class CUSPID_OT_number_objects(Recognition, Job):

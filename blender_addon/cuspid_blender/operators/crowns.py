@@ -16,8 +16,8 @@ from .. import backend
 from ..backend import files
 from ..job import Job
 from ..scene import crowns, edits, objects, reading, treatment
+from ..scene.properties import typed
 from ..scene.records import CROWN, NUMBER, CaseRecord, CrownRecord
-from ..ui.properties import typed
 from .gathering import gather, no_teeth, require_unchanged
 
 THIRD_MOLAR = 8

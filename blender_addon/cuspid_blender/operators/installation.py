@@ -11,7 +11,7 @@ from cuspid_shared.wire.client import Steps
 from .. import backend
 from ..backend import install
 from ..job import Job
-from ..ui.layout import paragraph
+from ..widgets import paragraph
 
 # The last diagnosis: a label, what was found, and whether that is as it should be.
 findings: list[tuple[str, str, bool]] = []

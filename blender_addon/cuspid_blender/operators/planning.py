@@ -15,8 +15,8 @@ from .. import backend
 from ..backend import files
 from ..job import Action, Job
 from ..scene import edits, keyframes, objects, treatment
+from ..scene.properties import settings_of
 from ..scene.records import CaseRecord, CrownRecord, ToothRecord
-from ..ui.properties import settings_of
 from .crowns import with_pontics
 from .gathering import gather, no_teeth, require_unchanged
 

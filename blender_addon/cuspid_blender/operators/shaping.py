@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.props import FloatProperty, FloatVectorProperty, IntProperty, PointerProperty
 
-from cuspid_shared.plan import Record
+from cuspid_shared.records import Record
 from cuspid_shared.wire.client import Steps
 
 from .. import backend

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from cuspid_shared.mesh import Mesh
-from cuspid_shared.plan import Record
+from cuspid_shared.records import Record
 
 from . import meshes, objects, records, transforms
 from .records import CaseRecord, CrownRecord

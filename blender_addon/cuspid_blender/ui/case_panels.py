@@ -4,8 +4,8 @@ import bpy
 
 from ..scene import treatment
 from ..scene.records import CaseRecord
+from ..widgets import ClosedPanel, fields, paragraph
 from . import overlays
-from .layout import ClosedPanel, fields, paragraph
 
 
 class CUSPID_PT_limits(ClosedPanel):

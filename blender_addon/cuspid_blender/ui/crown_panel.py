@@ -5,7 +5,7 @@ import bpy
 from ..operators.crowns import no_active_crown
 from ..operators.shaping import MORPH, SLIDERS, sliding
 from ..scene.records import CrownRecord
-from .layout import ClosedPanel, fields, paragraph
+from ..widgets import ClosedPanel, fields, paragraph
 
 
 class CUSPID_PT_crown(ClosedPanel):

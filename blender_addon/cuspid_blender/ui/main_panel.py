@@ -6,13 +6,12 @@ from cuspid_shared.errors import BadInput, first_few
 from cuspid_shared.settings import Settings
 
 from .. import backend
-from ..job import in_blenders_terms
 from ..operators.installation import CUSPID_OT_install_backend
 from ..operators.planning import CUSPID_OT_plan
 from ..scene import edits, objects, treatment
+from ..scene.properties import moves, settings_of
 from ..scene.records import CaseRecord
-from .layout import Panel, job_progress, paragraph, reason_for
-from .properties import moves, settings_of
+from ..widgets import Panel, job_progress, paragraph, reason_for
 
 _MODES = {"START": "cuspid.edit_start", "TARGET": "cuspid.edit_target", "PLAN": "cuspid.show_plan"}
 _WATCHED = ("method", "pattern", "stages", "limits", "ipr_front_mm", "ipr_back_mm", "extract", "days_per_stage")
@@ -89,8 +88,10 @@ def _summary(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
             paragraph(box, "Checked: within the limits, and no collisions.", "CHECKMARK")
         if case.target_edited or _settings_changed(scene, plan.settings):
             paragraph(box, "The target or the settings have changed. Plan again.", "ERROR")
-    for note in plan.notes if plan else case.notes:
-        paragraph(box, in_blenders_terms(note), "INFO")
+        for finding in plan.findings:
+            paragraph(box, finding["text"], "ERROR" if finding["level"] == "warning" else "INFO")
+    for note in plan.other_notes if plan else case.notes:
+        paragraph(box, note, "INFO")
 
 
 def _settings_changed(scene: bpy.types.Scene, planned_with: Settings) -> bool:

@@ -16,15 +16,16 @@ from cuspid_shared.mesh import Mesh
 from cuspid_shared.wire.client import Steps
 
 from .. import backend
-from ..job import Job, when_scene_is_replaced
+from ..job import Action, Job, when_scene_is_replaced
 from ..live import Live
 from ..scene import edits, meshes, objects, reading, transforms
 from ..scene.records import NUMBER, CaseRecord, ToothRecord
-from .layout import tooth_label
+from ..widgets import tooth_label
 
 GHOST_COLOUR = (0.35, 0.6, 1.0, 0.3)
 DEPTHS_MM = (-0.2, 0.0, 0.1, 0.3)
 DEPTH_COLOURS = ((0.1, 0.35, 1.0, 1), (0.1, 0.85, 0.2, 1), (1.0, 0.85, 0.0, 1), (1.0, 0.05, 0.0, 1))
+FAULT_COLOUR = 1.0, 0.25, 0.2, 1.0
 SEEN_THROUGH_MM = 7.0
 LEGEND = "Blue is 0.2 mm apart, green touching, yellow 0.1 mm deep, red 0.3 mm or more."
 
@@ -134,10 +135,10 @@ def _refresh_contacts(poses: dict[int, np.ndarray]) -> Steps[None]:
 
 def _draw_numbers() -> None:
     context = bpy.context
-    if not context.scene.cuspid.show_numbers or not context.space_data.overlay.show_overlays:
+    show_all, at_fault = context.scene.cuspid.show_numbers, Action.teeth_at_fault
+    if not (show_all or at_fault) or not context.space_data.overlay.show_overlays:
         return
     blf.size(0, 12 * context.preferences.system.ui_scale)
-    blf.color(0, 1, 1, 1, 1)
     blf.enable(0, blf.SHADOW)
     blf.shadow(0, 6, 0, 0, 0, 1)  # an outline
     numbered = [obj for obj in context.visible_objects if obj.type == "MESH" and NUMBER in obj]
@@ -151,7 +152,9 @@ def _draw_numbers() -> None:
         if not spot or not edge:
             continue
         far = {other: (centres[obj] - centres[other]).length > 2 * max(other.dimensions) for *_, other in covered}
-        if all((spot - centre).length > radius * (2 if far[other] else 1) for centre, radius, other in covered):
+        in_view = all((spot - centre).length > radius * (2 if far[other] else 1) for centre, radius, other in covered)
+        if obj[NUMBER] in at_fault or (show_all and in_view):
+            blf.color(0, *(FAULT_COLOUR if obj[NUMBER] in at_fault else (1, 1, 1, 1)))
             width, height = blf.dimensions(0, text := tooth_label(context.scene, obj[NUMBER]))
             blf.position(0, spot.x - width / 2, spot.y - height / 2, 0)
             blf.draw(0, text)

@@ -9,7 +9,7 @@ from cuspid_shared.wire.client import PATIENCE_S
 
 from .. import backend
 from ..operators import installation
-from .layout import job_progress, paragraph, reason_for
+from ..widgets import job_progress, paragraph, reason_for
 
 
 class CuspidPreferences(bpy.types.AddonPreferences):

@@ -8,7 +8,7 @@ from cuspid_shared.plan import Plan, analysis
 from ..operators.teeth import total_movement
 from ..scene import objects, treatment
 from ..scene.records import NUMBER
-from .layout import ClosedPanel, fields, paragraph, table, tooth_label
+from ..widgets import ClosedPanel, fields, paragraph, table, tooth_label
 
 
 class CUSPID_PT_movements(ClosedPanel):

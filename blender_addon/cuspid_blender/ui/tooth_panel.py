@@ -6,7 +6,7 @@ from cuspid_shared import fdi, notation
 
 from ..scene import edits, objects
 from ..scene.records import NUMBER, CaseRecord, ToothRecord
-from .layout import ClosedPanel, fields, paragraph
+from ..widgets import ClosedPanel, fields, paragraph
 
 
 class CUSPID_PT_tooth(ClosedPanel):

@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import get_type_hints
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from .. import fdi, rigid
 from ..errors import BadInput
 from ..files import staged
 from ..movements import movements_csv
+from ..records import Record, conformed, merged
 from ..settings import MAX_STAGES, Settings
+from .entries import Analysis, Attachment, Check, Extraction, Finding, Ipr, PonticRecord
 
 FORMAT = 1
-Record = dict[str, Any]
 
 
 @dataclass(eq=False)
@@ -29,13 +30,21 @@ class Plan:
     valid: bool
     settings: Settings = field(default_factory=Settings)
     mm_per_input_unit: float = 1.0
-    ipr: list[Record] = field(default_factory=list)  # teeth, mm, stage, estimated
-    extractions: list[Record] = field(default_factory=list)  # tooth, stage (the first without it)
-    pontics: list[Record] = field(default_factory=list)
-    attachments: list[Record] = field(default_factory=list)
-    check: Record = field(default_factory=dict)  # what the validity check measured, and its `faults`
-    analysis: Record = field(default_factory=dict)
+    target: str | None = None  # 'given' or 'automatic'; None where a file does not say
+    ipr: list[Ipr] = field(default_factory=list)
+    extractions: list[Extraction] = field(default_factory=list)
+    pontics: list[PonticRecord] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
+    check: Check = field(default_factory=lambda: Check())
+    analysis: Analysis = field(default_factory=lambda: Analysis())
+    findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unknown: Record = field(default_factory=dict)  # what a later Cuspid or another program added, to be written back
+
+    @property
+    def other_notes(self) -> list[str]:
+        """The notes that repeat no finding."""
+        return [note for note in self.notes if all(note != finding["text"] for finding in self.findings)]
 
     @property
     def stages(self) -> int:
@@ -55,16 +64,17 @@ class Plan:
             str(tooth): {"mesh": mesh, "frame": self.frames[tooth].tolist(), "poses": self.poses[tooth].tolist()}
             for tooth, mesh in sorted(self.meshes.items())
         }
-        return {
+        known = {
             "format": FORMAT,
             "units": "mm",
             "mm_per_input_unit": self.mm_per_input_unit,
             "valid": self.valid,
             "settings": self.settings.to_dict(),
-            **{name: getattr(self, name) for name in _PLAIN},
+            **{name: value for name in _RECORDS if (value := getattr(self, name)) is not None},
             "teeth": teeth,
             "bite": self.bite.tolist(),
         }
+        return merged(known, self.unknown)
 
     @classmethod
     def from_dict(cls, data: Record) -> "Plan":
@@ -81,9 +91,10 @@ class Plan:
                 poses={tooth: np.array(entry["poses"], float) for tooth, entry in teeth.items()},
                 bite=np.array(data["bite"], float),
                 valid=data["valid"] is True,
-                settings=Settings.from_dict(data.get("settings", {})),
+                settings=Settings.from_stored(data.get("settings", {})),
                 mm_per_input_unit=float(data["mm_per_input_unit"]),
-                **{name: data[name] for name in _PLAIN if name in data},
+                unknown=_unknown_in(data),
+                **{name: conformed(data[name], _TYPES[name], name) for name in _RECORDS if name in data},
             )
             plan._require_readable_records()
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -94,21 +105,17 @@ class Plan:
     def _require_readable_records(self) -> None:
         if not 0 < self.mm_per_input_unit < np.inf:
             raise ValueError("mm_per_input_unit is not a length")
-        for name in _PLAIN:
-            if not isinstance(getattr(self, name), dict if name in ("check", "analysis") else list):
-                raise TypeError(f"{name} is of the wrong kind")
-        named = [(entry["tooth"], entry["stage"]) for entry in self.extractions]
-        for entry in self.ipr:
-            one, other = entry["teeth"]
-            named += [(one, entry["stage"]), (other, entry["stage"])]
-            entry.update(mm=float(entry["mm"]), estimated=bool(entry["estimated"]))
+        named = [entry["tooth"] for entry in self.extractions]
+        for contact in self.ipr:
+            one, other = contact["teeth"]
+            named += [one, other]
         for entry in self.attachments:
-            named.append((entry["tooth"], 0))
+            named.append(entry["tooth"])
             place, size = np.array(entry["place"], float), np.array(entry["size_mm"])
             if (place.ndim, size.shape) != (2, (3,)) or not rigid.is_rigid(place, 1e-4) or not 0 < size.min() < 10:
                 raise ValueError("an attachment has no place or size")
-        if not all(tooth in self.poses and isinstance(stage, int) for tooth, stage in named):
-            raise ValueError("an extraction, IPR or attachment is not of a tooth and stage of the plan")
+        if not self.poses.keys() >= set(named):
+            raise ValueError("an extraction, IPR or attachment is not of a tooth of the plan")
 
     def _require_sound(self) -> None:
         if not self.poses or self.bite.ndim != 3 or not rigid.is_rigid(self.bite, tolerance=1e-4):
@@ -137,4 +144,14 @@ class Plan:
         return cls.from_dict(data)
 
 
-_PLAIN = ("ipr", "extractions", "pontics", "attachments", "check", "analysis", "notes")
+_RECORDS = ("target", "ipr", "extractions", "pontics", "attachments", "check", "analysis", "findings", "notes")
+_OTHER_FIELDS = ("format", "units", "mm_per_input_unit", "valid", "settings", "teeth", "bite")
+_TYPES = get_type_hints(Plan)
+
+
+def _unknown_in(data: Record) -> Record:
+    own = ("mesh", "frame", "poses")
+    by_tooth = {tooth: {k: v for k, v in entry.items() if k not in own} for tooth, entry in data["teeth"].items()}
+    teeth = {str(int(tooth)): fields for tooth, fields in by_tooth.items() if fields}
+    rest = {name: value for name, value in data.items() if name not in _RECORDS + _OTHER_FIELDS}
+    return rest | ({"teeth": teeth} if teeth else {})

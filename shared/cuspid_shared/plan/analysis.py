@@ -22,6 +22,7 @@ LABELS = {
     "right_molar_class": "Molar class, right",
     "left_molar_class": "Molar class, left",
     "crossbite_teeth": "Crossbite",
+    "open_bite_teeth": "Back teeth out of contact",
 }
 _UNITS = {"mm": " mm", "percent": "%"}
 

@@ -9,7 +9,9 @@ import numpy as np
 from .. import fdi, rigid
 from ..errors import BadInput
 from ..mesh import MAX_TRIANGLES_A_TOOTH, Mesh
-from . import Plan, Record
+from ..records import Record
+from . import Plan
+from .entries import PonticRecord
 
 FORMAT = 1
 
@@ -34,7 +36,7 @@ class Pontic:
         """The rigid poses as animated, with the bite's opening. `scales` applies first."""
         return plan.bite @ self.poses if fdi.is_lower(self.tooth) else self.poses
 
-    def to_record(self) -> Record:
+    def to_record(self) -> PonticRecord:
         return {
             "format": FORMAT,
             "tooth": self.tooth,
@@ -46,7 +48,7 @@ class Pontic:
         }
 
     @classmethod
-    def from_record(cls, record: Record) -> "Pontic":
+    def from_record(cls, record: PonticRecord) -> "Pontic":
         try:
             if record["format"] != FORMAT:
                 raise BadInput(

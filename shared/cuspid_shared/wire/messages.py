@@ -109,7 +109,7 @@ def decode(data: bytes | bytearray | memoryview, receive: Callable[[Hashed | str
             case "plan":
                 return Plan.from_dict(fields["fields"])
             case "settings":
-                return Settings.from_dict(fields["fields"])
+                return Settings.from_stored(fields["fields"])
         raise ValueError("it holds a value of unknown type")
 
     try:

@@ -10,6 +10,7 @@ import msgpack
 import numpy as np
 
 from .. import __version__, errors
+from ..records import conformed
 from .messages import malformed
 
 PROTOCOL = 1
@@ -17,6 +18,7 @@ PART_BYTES = 1 << 20
 MAX_PACKET_BYTES = PART_BYTES + 1024
 MAX_MESSAGE_BYTES = 1280 << 20  # the largest case, start and target, as binary STL files
 HEARTBEAT_S = 1.0
+LONGEST_TEXT, MOST_FAULTS = 10_000, 500  # of an error
 
 Packet = dict[str, Any]
 
@@ -30,7 +32,7 @@ _FIELDS: dict[str, dict[str, type]] = {
     "missing": {"hashes": list},  # send the request again with these meshes in full
     "piece": {"size": int, "data": bytes},
     "result": {"size": int, "data": bytes},
-    "error": {"type": str, "message": str},
+    "error": {"type": str, "message": str},  # and `parts`, with each option as its name and value, and `faults`
 }
 _ERRORS = {kind.__name__: kind for kind in errors.CuspidError.__subclasses__()}
 _OF_THE_CONNECTION = 0  # the id of an error that answers an unreadable packet
@@ -61,7 +63,9 @@ def unpack(data: bytes) -> Packet:
 
 
 def pack_error(error: errors.CuspidError, request_id: int = _OF_THE_CONNECTION) -> bytes:
-    return pack("error", request_id, type=type(error).__name__, message=str(error)[:10_000])
+    parts = [part if isinstance(part, errors.Option) else part[:LONGEST_TEXT] for part in error.args]
+    fields = {"message": str(error)[:LONGEST_TEXT], "parts": parts, "faults": error.faults[:MOST_FAULTS]}
+    return pack("error", request_id, type=type(error).__name__, **fields)
 
 
 def concerns(packet: Packet, request_id: int) -> bool:
@@ -70,7 +74,12 @@ def concerns(packet: Packet, request_id: int) -> bool:
 
 
 def error_of(packet: Packet) -> errors.CuspidError:
-    return _ERRORS.get(packet["type"], errors.CuspidError)(packet["message"])
+    try:
+        parts = [part if isinstance(part, str) else errors.Option(*part) for part in packet["parts"]]
+        faults = conformed(packet["faults"], list[errors.Fault])
+    except (KeyError, TypeError, ValueError) as error:
+        return malformed(f"{type(error).__name__}: {error!s:.100}")
+    return _ERRORS.get(packet["type"], errors.CuspidError)(*parts, faults=faults)
 
 
 def require_within_limit(size: int) -> None:

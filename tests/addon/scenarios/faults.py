@@ -7,7 +7,7 @@ import sys
 from unittest import mock
 
 import bpy
-from bl_ext.user_default.cuspid import backend
+from bl_ext.user_default.cuspid import backend, job
 from bl_ext.user_default.cuspid.backend.process import Process
 
 from cuspid_shared.wire.client import finish
@@ -157,3 +157,14 @@ def test_a_file_from_a_later_release_is_not_touched():
     scene()["cuspid_case"]["format"] = 2
     with refused("saved by a later Cuspid"):
         ops.plan()
+
+
+def test_a_failure_marks_its_teeth_and_names_blenders_own_option():
+    imported()
+    tooth(11)["cuspid_tooth"].pop("motion")
+    with refused("lacks tooth 11.*the option Extract or the option Lock"):
+        ops.plan()
+    assert job.Action.teeth_at_fault == [11]
+    tooth(11).cuspid.lock = True
+    ops.auto_setup()
+    assert job.Action.teeth_at_fault == []

@@ -53,3 +53,9 @@ def update():
         filepath=str(OUT / "next.zip"), repo="user_default", enable_on_install=True
     )
     assert sys.modules["cuspid_shared"].NEXT_RELEASE and backend.ADDON in bpy.context.preferences.addons
+
+
+def open_saved_case():
+    ops.import_case(directory=str(OUT / "saved"))
+    ops.plan()
+    plan().save(OUT / "from blender")

@@ -151,7 +151,5 @@ def test_a_disabled_button_says_why():
 
 def test_the_preferences_diagnose_the_backend():
     ops.check_backend()
-    assert {"Version", "Device", "Crown model"} <= {
-        label for label, _, is_well in installation.malocclusions if is_well
-    }
+    assert {"Version", "Device", "Crown model"} <= {label for label, _, is_well in installation.findings if is_well}
     assert backend.process.is_running

@@ -4,7 +4,7 @@ import trimesh
 
 from cuspid.crowns import crown_model
 from cuspid.crowns.model.library import SHIPPED
-from cuspid.crowns.model.pairing import distances_mm
+from cuspid.geometry.queries import distances_mm
 from cuspid.intake import read_mesh, write_stl
 from cuspid.intake.meshes.units import scaled
 from cuspid_shared import fdi

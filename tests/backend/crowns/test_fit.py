@@ -5,8 +5,8 @@ import pytest
 
 from cuspid.crowns.fitting.fit import fit_crown
 from cuspid.crowns.fitting.pontic import add_pontic
-from cuspid.crowns.model.pairing import distances_mm
 from cuspid.geometry.contact import overlap_mm
+from cuspid.geometry.queries import distances_mm
 from cuspid.geometry.solid import Solid
 from cuspid.teeth import prepare
 from cuspid_shared import fdi, rigid

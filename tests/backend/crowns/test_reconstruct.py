@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 from cuspid.crowns import crown_model
-from cuspid.crowns.model.pairing import distances_mm, vertex_normals
 from cuspid.crowns.model.spectrum import harmonics
 from cuspid.crowns.reconstruct import low_passed, reconstruct
 from cuspid.crowns.training.dataset import example_of
-from cuspid.geometry.surface import weld
+from cuspid.geometry.queries import distances_mm
+from cuspid.geometry.surface import vertex_normals, weld
 from cuspid.intake import read_mesh
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
@@ -34,7 +34,7 @@ def test_the_error_of_filtering_falls_with_k(sample):
 @pytest.mark.parametrize("tooth", [21, 45, 37])
 def test_an_open_crown_is_completed_where_it_lies(sample, turned, tooth):
     whole = sample(tooth, seed=2)
-    normals = vertex_normals(whole.vertices, whole.faces)
+    normals = vertex_normals(whole)
     wall = (np.abs(normals[:, 0]) > 0.9) & (normals[:, 2] > -0.3)
     hidden = wall | (normals[:, 2] < -0.6)
     crown, distance_mm = reconstruct(

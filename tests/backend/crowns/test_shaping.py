@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cuspid.crowns.model.pairing import distances_mm
 from cuspid.crowns.shaping import Shape, blend, like, mesh_of, shape_of, variation
+from cuspid.geometry.queries import distances_mm
 from cuspid.geometry.self_intersection import intersects_itself
 from cuspid_shared.errors import BadInput
 

@@ -12,6 +12,7 @@ from cuspid.crowns.training.vae import cyclical_beta
 from cuspid.evaluation.crowns.comparisons import comparison_table
 from cuspid.evaluation.crowns.measures import coverage, measures
 from cuspid.intake import write_stl
+from cuspid.learning.device import Device
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
@@ -40,7 +41,7 @@ def lab(tmp_path_factory, sample):
 @pytest.fixture(scope="module")
 def trained(lab, tmp_path_factory):
     model, left_out = tmp_path_factory.mktemp("model") / "lab.safetensors", {}
-    return model, left_out, *train_model(Folder(lab), model, RECIPE, left_out.__setitem__)
+    return model, left_out, *train_model(Folder(lab), model, RECIPE, Device(), left_out.__setitem__)
 
 
 def test_unusable_meshes_are_named_and_left_out(trained):
@@ -61,14 +62,14 @@ def test_the_model_learns_the_labs_teeth_and_keeps_the_others(trained):
 def test_a_second_sitting_repeats_nothing(lab, trained):
     model, doings = trained[0], []
     before = {file: file.stat().st_mtime_ns for file in model.parent.glob("*.run/**/*.safetensors")}
-    train_model(Folder(lab), model, RECIPE, lambda *_: None, lambda share, doing: doings.append(doing))
+    train_model(Folder(lab), model, RECIPE, Device(), lambda *_: None, lambda share, doing: doings.append(doing))
     assert len(before) == 6 and all(file.stat().st_mtime_ns == time for file, time in before.items())
     assert not any(doing.startswith("Training") for doing in doings)
 
 
 def test_another_file_is_not_written_over(lab):
     with pytest.raises(BadInput, match="is not a crown model"):
-        train_model(Folder(lab), lab / "unnamed.stl", RECIPE, print)
+        train_model(Folder(lab), lab / "unnamed.stl", RECIPE, Device(), print)
 
 
 def test_a_failed_synchronization_is_not_trained_on(sample, monkeypatch):
@@ -85,7 +86,7 @@ def test_a_tooth_of_the_wrong_side_is_noticed(sample):
 def test_universal_numbers_are_not_taken_for_fdi(tmp_path):
     for number in (3, 14):
         (tmp_path / f"{number}.stl").touch()
-    with pytest.raises(BadInput, match="--notation"):
+    with pytest.raises(BadInput, match="notation="):
         Folder(tmp_path).numbered()
     assert sorted(Folder(tmp_path, notation="universal").numbered().values()) == [16, 26]
 

@@ -73,3 +73,16 @@ def test_near_pairs_miss_nothing_and_leave_out_the_distant():
 def test_a_mesh_far_too_large_is_refused():
     with pytest.raises(BadInput, match="too large for a tooth"):
         Solid(Mesh(crown(11).vertices * 1000, crown(11).faces))
+
+
+def test_slopes_foretell_how_depths_change():
+    ball = trimesh.creation.icosphere(4, 3.0)
+    solids = [Solid(Mesh(ball.vertices * (1, 1.2, 0.8), ball.faces))] * 2
+    poses = rigid.from_vector(np.array([[0, 0, 0, 0.3, 0.2, 0.5], [5.2, 1, 0.5, -0.4, 0.6, 0.1]]))
+    nudges = 1e-4 * np.random.default_rng(0).normal(size=(2, 6))
+    before, after = (
+        contacts(solids, at[:, None], [[0, 1]], exact=True, patch_mm=np.inf)
+        for at in (poses, poses @ rigid.from_vector(nudges))
+    )
+    foretold = np.einsum("csi,si->c", before.slopes(np.array([poses] * len(before.pair))), nudges)
+    assert len(foretold) == 2 and after.depth_mm - before.depth_mm == pytest.approx(foretold, rel=0.02)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuspid.anatomy.mean_crowns import mean_crown, template_of
-from cuspid.files.polygons import part
+from cuspid.geometry.parts import part
 from cuspid_shared import fdi, rigid
 from tests.mean_mouth import ALL, place, random_motion
 

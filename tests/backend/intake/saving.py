@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 import trimesh
 
-from cuspid.files.polygons import joined
+from cuspid.geometry.parts import joined
 from cuspid_shared.notation import label
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import trimesh
 
-from cuspid.files.polygons import joined
+from cuspid.geometry.parts import joined
 from cuspid.intake import load_case, meshes_for_plan, recognize
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
@@ -41,10 +41,10 @@ def test_units_are_recognized_and_reported(mm, unit, teeth):
 
 def test_an_unknown_unit_is_asked_for_and_a_wrong_one_refused():
     meshes = named(shrunk(FEW, 3))
-    with pytest.raises(BadInput, match=r"near --units [23]"):
+    with pytest.raises(BadInput, match=r"near units=[23]"):
         recognize(meshes)
     assert_same_teeth(recognize(meshes, units="3").case, FEW)
-    with pytest.raises(BadInput, match="In the given --units"):
+    with pytest.raises(BadInput, match="In the given units="):
         recognize(named(FEW), units="cm")
     with pytest.raises(BadInput, match=r"Tooth 12 .* far smaller"):
         recognize(named(FEW | shrunk({12: FEW[12]}, 1000)))
@@ -52,7 +52,7 @@ def test_an_unknown_unit_is_asked_for_and_a_wrong_one_refused():
 
 @pytest.mark.parametrize("options", [{"units": "furlongs"}, {"units": "nan"}, {"notation": "iso"}, {"jaw": "left"}])
 def test_a_bad_option_lists_the_choices(options):
-    with pytest.raises(BadInput, match=f"--{next(iter(options))} cannot be"):
+    with pytest.raises(BadInput, match=f"{next(iter(options))}= cannot be"):
         recognize(named(FEW), **options)
 
 

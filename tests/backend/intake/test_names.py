@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cuspid.cli.console import as_flag
 from cuspid.intake.meshes.names import number_option, readings, says_gum, says_hardware, tooth_in_name
 from cuspid_shared import fdi
 from cuspid_shared.notation import in_words, label
@@ -97,4 +98,4 @@ def test_gums_and_hardware():
 
 
 def test_a_suggested_option_is_quoted_for_the_shell():
-    assert number_option("$(x) 1.stl", 0) == "--number '$(x) 1.stl=0'"
+    assert as_flag(number_option("$(x) 1.stl", 0)) == "--number '$(x) 1.stl=0'"

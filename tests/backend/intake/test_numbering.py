@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cuspid.files.polygons import joined
+from cuspid.geometry.parts import joined
 from cuspid.intake import recognize
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
@@ -66,7 +66,7 @@ def test_milk_teeth_among_permanent_ones(notation):
 
 def test_what_geometry_cannot_settle_is_asked_for():
     teeth = patient(6, [14, 15])
-    with pytest.raises(BadInput, match=r"--number one\.stl=FDI"):
+    with pytest.raises(BadInput, match=r"numbers=\{'one\.stl': 'FDI'\}"):
         recognize({"one.stl": teeth[14], "two.stl": teeth[15]})
     assert (
         recognize({"one.stl": teeth[14], "two.stl": teeth[15]}, numbers={"one": 14, "two.stl": 15}).case.teeth == teeth

@@ -52,3 +52,16 @@ def test_the_time_bound_ends_it():
 def test_divergence_is_reported():
     with pytest.raises(CuspidError, match="finite"):
         train(Line(np.nan), Schedule(5))
+
+
+def test_another_training_in_the_same_folder_costs_the_first_nothing(tmp_path):
+    def stop(share, doing):
+        if share > 0.5:
+            raise Cancelled
+
+    schedule, shares = Schedule(10, learning_rate=0.1), []
+    with pytest.raises(Cancelled):
+        train(Line(), schedule, tmp_path, data_key="rising", progress=stop, checkpoint_seconds=0)
+    train(Line(-3), schedule, tmp_path, data_key="falling")
+    train(Line(), schedule, tmp_path, data_key="rising", progress=lambda share, doing: shares.append(share))
+    assert min(shares) > 0.6

@@ -8,12 +8,12 @@ from cuspid.evaluation.motion.baselines import Inpainting, StepByStep
 from cuspid.evaluation.motion.comparison import noise_for
 from cuspid.evaluation.motion.metrics import errors
 from cuspid.evaluation.motion.postprocessing import separated
-from cuspid.motion.model import noise
 from cuspid.motion.model.batch import NOBODY, joined
 from cuspid.motion.model.conditions import touching
 from cuspid.motion.model.denoiser import Denoiser, Design
 from cuspid.motion.model.graph import tooth_graph
 from cuspid.motion.model.motion_model import motion_model
+from cuspid.motion.model.noise import NoiseSchedule
 from cuspid.motion.training.losses import LossWeights, frames_after, motion_losses
 from cuspid_shared import rigid
 
@@ -48,9 +48,9 @@ def test_ddim_keeps_to_one_noise_and_ends_on_the_prediction():
         seen[level] = noisy
         return clean
 
-    torch.testing.assert_close(noise.ddim(predict, start, passes=4), clean)
+    torch.testing.assert_close(NoiseSchedule().ddim(predict, start, passes=4), clean)
     assert list(seen) == [100, 75, 50, 25]
-    torch.testing.assert_close(seen[25], noise.noised(clean, torch.tensor([25, 25]), start))
+    torch.testing.assert_close(seen[25], NoiseSchedule().noised(clean, torch.tensor([25, 25]), start))
 
 
 @pytest.mark.parametrize("steps", [1, 5, 20])
@@ -123,7 +123,9 @@ def test_only_the_signed_collision_loss_pushes_teeth_apart(lesson, signed):
     motion = batch.guide.clone().requires_grad_()
     motion_losses(batch, motion, LossWeights(signed=signed), cases=1)["collision"].backward()
     after = batch.depths_after(-0.02 * motion.grad / motion.grad.abs().max())
-    assert (after.max() < batch.depths_mm.max() - 0.01) == signed
+    # The deepest overlap alone may shrink by chance under any push, so the sum tells the two apart.
+    assert (after.clamp(min=0).sum() < 0.9 * batch.depths_mm.clamp(min=0).sum()) == signed
+    assert after.max() < batch.depths_mm.max() - 0.01 or not signed
 
 
 def test_errors_are_measured_on_each_steps_increment(lesson):

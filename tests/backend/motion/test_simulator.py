@@ -43,8 +43,8 @@ def test_the_gaps_of_extractions_close():
     assert overlap_mm(case.solids[13], case.solids[15], case.target[13], case.target[15], floor_mm=-1) > -0.2
 
 
-def test_an_unknown_finding_is_refused():
-    with pytest.raises(BadInput, match="no finding 'underbite'"):
+def test_an_unknown_malocclusion_is_refused():
+    with pytest.raises(BadInput, match="no malocclusion 'underbite'"):
         simulate(7, malocclusions=["underbite"])
 
 

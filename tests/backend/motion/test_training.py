@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 import cuspid
 from cuspid.evaluation.motion.comparison import evaluate
@@ -11,8 +12,9 @@ from cuspid.evaluation.motion.scores import INTERPOLATION, REFINED
 from cuspid.intake import write_stl
 from cuspid.learning.loop import Schedule
 from cuspid.motion.model import stage_count
-from cuspid.motion.model.denoiser import Design
+from cuspid.motion.model.denoiser import Denoiser, Design
 from cuspid.motion.model.motion_model import MotionModel, motion_model
+from cuspid.motion.model.noise import NoiseSchedule
 from cuspid.motion.training.datasets import StagedCase, read_case, read_cases
 from cuspid.motion.training.lessons import Lesson, train_model
 from cuspid.motion.training.losses import LossWeights
@@ -24,6 +26,7 @@ from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput
 
 FRONT = (11, 12, 13, 21, 22, 23)
+CPU = torch.device("cpu")
 
 
 def front_teeth(seed):
@@ -90,13 +93,13 @@ def test_unusable_cases_are_named_and_left_out(clinic):
     causes = {}
     assert len(list(read_cases(clinic, causes.__setitem__))) == 2
     expected = {"empty": "no plan.json", "invalid": "marked invalid", "shuffled": "order", "still": "no staging"}
-    assert set(causes) == set(expected) and all(words in causes[name] for name, words in expected.items())
+    assert set(causes) == set(expected) and all(words in str(causes[name]) for name, words in expected.items())
     with pytest.raises(BadInput, match="holds no cases"):
         list(read_cases(clinic / "empty", print))
 
 
 def test_a_new_timing_and_its_stage_count_are_learned():
-    model = MotionModel.untrained(Design(width=32, layers=1))
+    model = MotionModel.untrained(Design(width=32, layers=1), CPU)
     lessons = [Lesson.of(right_then_left(front_teeth(seed)), model.shapes, model.steps) for seed in range(1, 9)]
     train_model(model, lessons, Schedule(150, learning_rate=1e-2), LossWeights(chamfer=0))
     scores = evaluate(model, [unseen := right_then_left(front_teeth(0))])
@@ -108,7 +111,7 @@ def test_a_few_long_plans_do_not_lengthen_the_others():
     rows = np.random.default_rng(0).uniform(5, 30, (60, stage_count.FEATURES))
     stages = rows[:, 0] * np.where(np.arange(60) < 6, 1.5, 1)
     np.testing.assert_allclose(
-        stage_count.fitted(stage_count.PATTERNS_OWN, rows, stages), stage_count.PATTERNS_OWN, atol=1e-6
+        stage_count.fitted_rule(stage_count.PATTERNS_OWN, rows, stages), stage_count.PATTERNS_OWN, atol=1e-6
     )
 
 
@@ -128,7 +131,7 @@ def test_the_commands_train_a_model_that_plans(clinic, run_cuspid, tmp_path):
 def test_training_in_two_processes(clinic, torchrun_cuspid, tmp_path):
     done = torchrun_cuspid("motion", "train", clinic, "-o", tmp_path / "model", "--steps", "3")
     assert done.stdout.count("Trained on") == 1, done.stderr
-    assert len(MotionModel.load(tmp_path / "model").trainings) == len(motion_model().trainings) + 1
+    assert len(MotionModel.load(tmp_path / "model", CPU).trainings) == len(motion_model().trainings) + 1
 
 
 def test_training_never_writes_over_another_kind_of_file(clinic, run_cuspid):
@@ -137,8 +140,8 @@ def test_training_never_writes_over_another_kind_of_file(clinic, run_cuspid):
 
 
 def test_a_model_file_keeps_everything(tmp_path, case):
-    model = replace(MotionModel.untrained(Design(width=16, layers=1, shape=False)), patterns=("sequential",))
-    model.stage_rules *= 2
+    model = replace(MotionModel.untrained(Design(width=16, layers=1, shape=False), CPU), patterns=("sequential",))
+    model.stage_rules = {pattern: 2 * rule for pattern, rule in model.stage_rules.items()}
     model.save(tmp_path / "model")
     loaded = motion_model(tmp_path / "model")
     assert (loaded.denoiser.design, loaded.patterns) == (model.denoiser.design, model.patterns)
@@ -146,3 +149,17 @@ def test_a_model_file_keeps_everything(tmp_path, case):
     (tmp_path / "model").write_bytes(b"something else")
     with pytest.raises(BadInput, match="motion model"):
         motion_model(tmp_path / "model")
+
+
+def test_a_model_file_carries_its_own_patterns_and_noise(lesson, tmp_path):
+    known = ["sequential", "spiral"]
+    rules = {pattern: np.full((2, stage_count.FEATURES), index) for index, pattern in enumerate(known)}
+    denoiser = Denoiser(Design(16, 1), known, NoiseSchedule(50, 0.01, 3))
+    MotionModel(denoiser, motion_model().shapes, rules, ("spiral",), unknown={"teacher": 2}).save(tmp_path / "model")
+    model = MotionModel.load(tmp_path / "model", CPU)
+    assert (model.denoiser.identity.patterns, model.denoiser.noise) == (known, NoiseSchedule(50, 0.01, 3))
+    assert model.unknown == {"teacher": 2} and (model.stage_rules["spiral"] == 1).all()
+
+    train_model(model, [lesson], Schedule(2), LossWeights())  # on a pattern that the file had no input for
+    model.save(tmp_path / "model")
+    assert MotionModel.load(tmp_path / "model", CPU).denoiser.identity.patterns == [*known, "simultaneous"]

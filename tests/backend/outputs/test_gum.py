@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 import trimesh
 
-from cuspid.outputs.booleans import normals_of
+from cuspid.geometry.queries import first_hits
+from cuspid.geometry.surface import vertex_normals
 from cuspid.outputs.gum import grow_gum
 from cuspid.outputs.jaws import BENCH_IN_JAW, Jaw, PlacedCrown
-from cuspid.teeth.margin import first_hits, neck_of
+from cuspid.teeth.margin import margin_of
+from cuspid.teeth.root import root_of
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.movements import amounts_of, moved_frame
@@ -28,7 +30,15 @@ def lower_jaw(teeth=LOWER, displaced=CROWDED, extracted=None):
     for tooth in teeth:
         start = moved_frame(tooth, place(tooth), amounts_of(displaced.get(tooth, {})))
         path = rigid.interpolate(start, place(tooth), np.linspace(0, 1, STAGES + 1))
-        crowns.append(PlacedCrown(tooth, crown(tooth), path, (np.arange(STAGES + 1) < 2) | (tooth != extracted)))
+        crowns.append(
+            PlacedCrown(
+                tooth,
+                crown(tooth),
+                margin_of(tooth, crown(tooth)),
+                path,
+                (np.arange(STAGES + 1) < 2) | (tooth != extracted),
+            )
+        )
     return Jaw("lower", crowns, BENCH_IN_JAW["lower"], None)
 
 
@@ -52,13 +62,13 @@ def gum(jaw):
 
 def test_it_holds_every_neck_and_leaves_the_enamel_free_at_every_stage(jaw, gum):
     for stage in range(STAGES + 1):
-        standing = [crown for crown in jaw.crowns if crown.present[stage]]
+        standing = [placed for placed in jaw.crowns if placed.present[stage]]
         bases, enamel = [], []
-        for crown in standing:
-            vertices = crown.mesh.vertices
-            base = (normals_of(crown.mesh)[:, 2] < -0.9) & (vertices[:, 2] < -1.5)
-            bases.append(rigid.move(crown.matrices[stage], vertices[base]))
-            enamel.append(rigid.move(crown.matrices[stage], vertices[vertices[:, 2] > 1.5]))
+        for placed in standing:
+            vertices = placed.mesh.vertices
+            base = (vertex_normals(placed.mesh)[:, 2] < -0.9) & (vertices[:, 2] < -1.5)
+            bases.append(rigid.move(placed.matrices[stage], vertices[base]))
+            enamel.append(rigid.move(placed.matrices[stage], vertices[vertices[:, 2] > 1.5]))
         assert inside(surface(gum, stage), np.vstack(bases)).mean() > 0.98
         assert not inside(surface(gum, stage), np.vstack(enamel)).any()
 
@@ -76,7 +86,7 @@ def test_it_is_one_closed_surface_that_never_folds(gum):
 
 def test_the_margin_is_scalloped():
     for tooth, least_mm in ((11, 2.5), (41, 2.0), (36, 1.0)):
-        neck = neck_of(tooth, crown(tooth))
+        neck = margin_of(tooth, crown(tooth))
         mesial, buccal, distal, _ = neck.height[:: len(neck.height) // 4]
         assert min(mesial, distal) - buccal > least_mm
 
@@ -89,9 +99,9 @@ def test_it_heals_over_an_extraction(gum):
 
 def test_a_root_does_not_move_the_margin():
     rooted = crown(21).vertices.copy()
-    base = normals_of(crown(21))[:, 2] < -0.75
+    base = vertex_normals(crown(21))[:, 2] < -0.75
     rooted[base & (rooted[:, 2] < -1), 2] -= 12
-    with_root, without = neck_of(21, Mesh(rooted, crown(21).faces)), neck_of(21, crown(21))
+    with_root, without = margin_of(21, Mesh(rooted, crown(21).faces), root_of(21, rooted)), margin_of(21, crown(21))
     assert with_root.root_mm > 10 and np.abs(with_root.height - without.height).max() < 1.5
 
 
@@ -106,7 +116,7 @@ def test_a_scanned_gum_keeps_its_shape_and_follows_the_teeth():
     plain = surface(grow_gum(jaw), 0)
     swelling = place(31) @ (0, 1.5, -4.5, 1)
     distances = np.linalg.norm(plain.vertices - swelling[:3], axis=1, keepdims=True)
-    swollen = plain.vertices + 1.5 * np.exp(-((distances / 3) ** 2)) * normals_of(plain)
+    swollen = plain.vertices + 1.5 * np.exp(-((distances / 3) ** 2)) * vertex_normals(plain)
     # An open scan, which ends well above the base.
     scan = Mesh(swollen, plain.faces[(swollen[plain.faces][..., 1] > swelling[1] - 4).all(axis=1)])
     gum = grow_gum(replace(jaw, scanned_gum=scan))

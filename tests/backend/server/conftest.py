@@ -20,27 +20,27 @@ import time
 __all__ = ["count", "echo", "fail", "running", "wait"]
 waiting, counted = set(), [0]
 
-def echo(progress, value):
+def echo(request, value):
     return value
 
-def fail(progress):
+def fail(request):
     return 1 / 0
 
-def wait(progress, name):
+def wait(request, name):
     waiting.add(name)
     try:
         while True:
-            progress(0.5, name)
+            request.progress(0.5, name)
             time.sleep(0.005)
     finally:
         waiting.remove(name)
 
-def count(progress, to):
+def count(request, to):
     for counted[0] in range(to):
         yield counted[0]
     return "counted"
 
-def running(progress):
+def running(request):
     return {"waiting": sorted(waiting), "counted": counted[0]}
 """
 

@@ -11,7 +11,7 @@ import pytest
 import zmq
 
 from cuspid.server.keys import Keys
-from cuspid.server.store import Store
+from cuspid.server.store import new_store
 from cuspid_shared.errors import BackendUnavailable, BadInput, CuspidError
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.wire import messages, packets
@@ -69,8 +69,9 @@ def test_a_mesh_is_sent_once(client):
 
 
 def test_the_store_forgets_the_least_recently_used():
-    store, (first, second, third) = Store(capacity_bytes=3500), map(some_mesh, range(3))
-    store.add(first), store.add(second), store.get(first.hash), store.add(third)
+    store, (first, second, third) = new_store(capacity_bytes=3500), map(some_mesh, range(3))
+    store.add({first.hash: first}), store.add({second.hash: second}), store.get(first.hash)
+    store.add({third.hash: third})
     assert [store.get(mesh.hash) for mesh in (first, second, third)] == [first, None, third]
 
 

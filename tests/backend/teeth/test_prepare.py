@@ -4,8 +4,10 @@ import trimesh
 
 from cuspid.anatomy.jaw import jaw_frame
 from cuspid.intake import load_case
+from cuspid.simulation.cases import simulate
+from cuspid.simulation.damage import rooted, rooted_at_rim
 from cuspid.teeth import prepare
-from cuspid.teeth.tooth import forget
+from cuspid.workspace import Workspace
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
@@ -43,8 +45,7 @@ def test_a_root_does_not_move_the_frame():
 def test_a_few_rooted_teeth_get_the_frames_that_they_have_in_their_jaw(reference, row):
     meshes = load_case(reference / "data" / "atlas").teeth
     together = prepare(meshes)
-    forget()
-    for number, tooth in prepare({number: meshes[number] for number in row}).items():
+    for number, tooth in prepare({number: meshes[number] for number in row}, Workspace()).items():
         assert degrees_between(tooth.frame, together[number].frame) < 3
 
 
@@ -110,3 +111,26 @@ def test_frames_do_not_depend_on_the_order_or_repetition_of_triangles():
     for tooth, other in zip(prepare(meshes).values(), prepare(untidy).values(), strict=True):
         assert other.frame == pytest.approx(tooth.frame, abs=1e-4)
         assert len(other.capped.faces) == len(tooth.capped.faces)
+
+
+@pytest.mark.parametrize("add_root", [rooted, rooted_at_rim])
+@pytest.mark.parametrize("source", ["generated", "a", "b"])
+def test_a_root_turns_no_frame_by_more_than_a_degree(request, source, add_root):
+    if source == "generated":
+        meshes = simulate(7).case().teeth
+    else:
+        meshes = load_case(request.getfixturevalue("reference") / "data" / "dentitions" / source).teeth
+    teeth, random = prepare(meshes), np.random.default_rng(3)
+    grown = prepare({number: add_root(tooth.crown, random).moved(tooth.frame) for number, tooth in teeth.items()})
+    assert all(tooth.root is None for tooth in teeth.values())
+    assert max(degrees_between(tooth.frame, teeth[number].frame) for number, tooth in grown.items()) < 1
+
+
+@pytest.mark.parametrize("number", [11, 24, 36])
+def test_a_tooth_knows_its_crown_its_margin_and_its_root(number):
+    bare = prepare({number: crown(number).moved(place(number))})[number]
+    whole = prepare({number: rooted_at_rim(crown(number), np.random.default_rng(0)).moved(place(number))})[number]
+    assert bare.root is None and len(bare.crown.faces) == len(bare.mesh.faces)
+    assert whole.root.apex[2] < bare.crown.vertices[:, 2].min() - 6 and whole.root.axis[2] > 0.95
+    assert bare.crown.vertices[:, 2].min() - 1.5 < whole.crown.vertices[:, 2].min() < bare.margin.height.min()
+    assert np.abs(whole.margin.height - bare.margin.height).max() < 1

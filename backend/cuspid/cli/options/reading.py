@@ -1,11 +1,18 @@
 """The options that settle what a case's files leave open, for every command that reads a case."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from cuspid_shared.errors import BadInput
 
+Initial = Annotated[
+    Path, typer.Argument(help="The teeth as they stand: a folder of meshes, one file, or a saved case.")
+]
+Target = Annotated[
+    Path | None, typer.Option(help="The same teeth where they should end. Default: a saved target, or automatic setup.")
+]
 Notation = Annotated[
     str | None,
     typer.Option(metavar="fdi|universal|palmer|none", help="How names number the teeth; none ignores the names."),

@@ -38,7 +38,7 @@ def amounts_by_tooth(
     option: str, entries: list[str] | None, names: Iterable[str], example: str
 ) -> dict[int, dict[str, float]]:
     by_tooth: dict[int, dict[str, float]] = {}
-    for entry in entries or ():
+    for entry in filter(None, entries or ()):
         with reading(option, entry, example):
             teeth, amounts = entry.split(":")
             for tooth in teeth_in(option, [teeth]):

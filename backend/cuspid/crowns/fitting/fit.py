@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cuspid.intake.numbering.placement import slot
-from cuspid.staging.target import jaw_relation
+from cuspid.analysis.jaw_relation import jaw_relation
 from cuspid.teeth import Tooth
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
+from cuspid_shared.fdi import slot
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.progress import Progress, silent
 

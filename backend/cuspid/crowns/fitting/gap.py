@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cuspid.intake.numbering.placement import slot
 from cuspid_shared import fdi, rigid
+from cuspid_shared.fdi import slot
 
 from ..model.crown_model import crown_model
 from ..model.library import ModelPath

@@ -1,22 +1,23 @@
 """A crown that follows its gap through a treatment."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 
+from cuspid.analysis.jaw_relation import jaw_relation
+from cuspid.anatomy.fitting import Fit
 from cuspid.geometry.solid import Solid
-from cuspid.intake.numbering.placement import slot
-from cuspid.staging.target import jaw_relation
 from cuspid.teeth import Tooth
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
+from cuspid_shared.fdi import slot
 from cuspid_shared.mesh import Mesh
-from cuspid_shared.plan import Plan, Record
+from cuspid_shared.plan import Plan
+from cuspid_shared.plan.entries import PonticRecord
 from cuspid_shared.plan.pontic import Pontic, pontics_of
 from cuspid_shared.progress import Progress, part_of, silent
 
-from ..model.encode import Fit
 from ..model.library import ModelPath
 from ..shaping import Shape, mesh_of
 from .fit import CLEARANCE_MM, CONTACT_MM, SLACK_MM, NoRoom, fit_crown, near, obstacles_of, site_of
@@ -40,7 +41,7 @@ def add_pontic(
     clearance_mm: float = CLEARANCE_MM,
     model: ModelPath = None,
     progress: Progress = silent,
-) -> Record:
+) -> PonticRecord:
     """Put a pontic for a missing or extracted tooth into `plan.pontics`, in place of an earlier one, and return it.
 
     The crown is fitted at the last stage, or where the gap is widest if it closes. At other stages it rides between
@@ -96,6 +97,7 @@ class _Surroundings:
         self.shown = {other: plan.shown(other) for other in self.all_teeth}
         self.vacant = ~plan.present(tooth) if tooth in plan.poses else np.ones(plan.stages + 1, bool)
         self.pontics = pontics_of(replace(plan, pontics=[other for other in plan.pontics if other["tooth"] != tooth]))
+        self._solid = cache(_stretched_solid)  # a pontic keeps its size through most stages
         self.in_bite = jaw_relation(self.all_teeth).in_bite
 
     def teeth(self, stage: int) -> dict[int, Tooth]:
@@ -106,7 +108,7 @@ class _Surroundings:
 
     def crowns(self, stage: int) -> list[Obstacle]:
         return [
-            Obstacle(other.tooth, _solid(other.mesh, tuple(other.scales[stage])), other.shown(self.plan)[stage])
+            Obstacle(other.tooth, self._solid(other.mesh, tuple(other.scales[stage])), other.shown(self.plan)[stage])
             for other in self.pontics
             if other.visible[stage]
         ]
@@ -121,8 +123,7 @@ class _Surroundings:
         return np.linalg.norm(centres[0] - centres[-1], axis=1)
 
 
-@lru_cache(8)
-def _solid(mesh: Mesh, scale: tuple[float, ...]) -> Solid:
+def _stretched_solid(mesh: Mesh, scale: tuple[float, ...]) -> Solid:
     return Solid(Mesh(mesh.vertices * scale, mesh.faces), np.eye(4), is_closed=True)
 
 

@@ -6,20 +6,22 @@ The result is then drawn toward the neighbours' contact points, which also tell 
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
+from cuspid.anatomy.fitting import Fit
 from cuspid.anatomy.mean_crowns import mean_crown
 from cuspid.geometry.compiled import on_all_cores
-from cuspid.intake.numbering.placement import slot
+from cuspid.geometry.contact import rigid_slopes
+from cuspid.geometry.registration import by_frames
 from cuspid.teeth import Tooth
 from cuspid_shared import fdi, rigid
+from cuspid_shared.fdi import slot
 
 from ..model.crown_model import CrownModel, crown_model
 from ..model.dentition import TWIN_CORRELATION
-from ..model.encode import Fit, fitted
+from ..model.encode import fit_to_mesh
 from ..model.library import ModelPath
 from ..model.network import LATENTS
 
@@ -56,8 +58,8 @@ def crown_priors(
     }
     places = {tooth: mean_crown(tooth).place @ usual[tooth][0] for tooth in crowns}
     _close_gaps(places, known, wanted, frames[:, :3, 3])
-    mean_frames, levers = np.array([places[tooth] for tooth in known]), 3 * np.vstack([np.eye(3), -np.eye(3)])
-    jaw = rigid.fit(rigid.move(mean_frames, levers).reshape(-1, 3), rigid.move(frames, levers).reshape(-1, 3))
+    mean_frames = np.array([places[tooth] for tooth in known])
+    jaw = by_frames(mean_frames, frames)
     frames = rigid.inverse(jaw) @ frames
     shifts = (frames - mean_frames)[:, :3, 3]
     turns = rigid.turn_of(frames[:, :3, :3] @ mean_frames[:, :3, :3].swapaxes(1, 2))
@@ -83,9 +85,10 @@ def crown_priors(
     return priors
 
 
-@lru_cache(64)
 def _fit_of(tooth: Tooth, crowns: CrownModel) -> Fit:
-    return fitted(tooth.mesh, crowns, tooth.frame, rounds=3)
+    if (key := ("fit", crowns.generator.hash)) not in tooth.derived:
+        tooth.derived[key] = fit_to_mesh(tooth.mesh, crowns, tooth.frame, rounds=3)
+    return tooth.derived[key]
 
 
 def _anchor_and_size(crowns: CrownModel, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
@@ -141,7 +144,7 @@ def _into_contact(departures: dict[int, np.ndarray], wanted: list[int], spreads:
             for tooth, sign in zip(pair, (1, -1), strict=True):
                 crown = mean_crown(tooth)
                 arm = point - (crown.place @ (0, 0, crown.points[:, 2].max() - ANCHOR_MM, 1))[:3]
-                moving = sign * np.hstack([across, np.cross(arm, across)])
+                moving = sign * rigid_slopes(arm, across)
                 slip += moving @ departures[tooth][:6]
                 if tooth in wanted:
                     row[:, wanted.index(tooth)] = moving

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
+from cuspid.anatomy.fitting import Fit
 from cuspid.geometry.contact import Contacts, contacts
 from cuspid.geometry.solid import Solid
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 
-from ..model.encode import Fit, sensitivity, stepped
 from .prior import CrownPrior
 
 TOLERANCE_MM = 0.004
@@ -101,13 +101,14 @@ def _lessening(bodies: list[Body], shapes: list[Solid], pairs: np.ndarray, found
     """How much each contact's depth falls (contacts, unknowns) for a standard deviation of each unknown."""
     blocks = []
     for index, (body, shape) in enumerate(zip(bodies, shapes, strict=True)):
-        side = (pairs[found.pair] == index) @ np.array([1.0, -1.0])
-        points = rigid.move(rigid.inverse(body.fit.pose), found.point)
-        normals = found.normal @ body.fit.pose[:3, :3] * side[:, None]
+        slopes = found.slopes(np.broadcast_to(body.fit.pose, (len(found.pair), 2, 4, 4)))
+        by_pose = -np.einsum("cs,csi->ci", pairs[found.pair] == index, slopes)
+        points, away = rigid.move(rigid.inverse(body.fit.pose), found.point), by_pose[:, :3]
         nearest = np.zeros(len(points), int)
         if len(body.motions):
             nearest = (np.sum(shape.vertices**2, axis=1) - 2 * points @ shape.vertices.T).argmin(1)
-        blocks.append(sensitivity(points, body.motions[:, nearest] * body.fit.scale, normals) * body.prior.spread)
+        by_code = np.einsum("kci,ci->ck", body.motions[:, nearest] * body.fit.scale, away)
+        blocks.append(np.hstack([by_pose, points * away, by_code]) * body.prior.spread)
     return np.hstack(blocks)
 
 
@@ -124,7 +125,7 @@ def _stepped(bodies: list[Body], rows: np.ndarray, needs_mm: np.ndarray, pull: f
     steps = [own * body.prior.spread for own, body in zip(np.split(step, starts[1:-1]), bodies, strict=True)]
     longest_mm = max(float(np.linalg.norm(own[:3]) + CROWN_RADIUS_MM * np.linalg.norm(own[3:9])) for own in steps)
     share = LONGEST_STEP_MM / max(longest_mm, LONGEST_STEP_MM)
-    moved = [(body, stepped(body.fit, share * own)) for body, own in zip(bodies, steps, strict=True)]
+    moved = [(body, body.fit.stepped(share * own)) for body, own in zip(bodies, steps, strict=True)]
     return [replace(body, fit=replace(fit, scale=fit.scale.clip(max=body.largest_scale))) for body, fit in moved]
 
 

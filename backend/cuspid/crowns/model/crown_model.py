@@ -1,16 +1,14 @@
 """Crowns of one tooth, from codes."""
 
-from functools import lru_cache
-
 import numpy as np
 
-from cuspid.geometry.subdivision import subdivision
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 
 from . import folding
 from .library import Generator, ModelPath, library
 from .network import LATENTS, Array
+from .subdivision import subdivision
 
 LARGEST_DEVIATION = 2.5
 LEEWAY = 4 / 3  # real and edited crowns may go this far past the limits that random ones keep to
@@ -79,8 +77,7 @@ def within(codes: Array, limits: Array) -> Array:
 def crown_model(tooth: int, model: ModelPath = None, *, coarse: bool = False) -> CrownModel:
     """The generator of an FDI tooth, from the shipped model or a trained one: 10,242 vertices, or 2,562 if `coarse`."""
     crowns = library(model)
-    kind, size = crowns.stand_in(tooth)
-    return _built(tooth, crowns.generator(kind), size, coarse)
-
-
-_built = lru_cache(96)(CrownModel)
+    if (tooth, coarse) not in crowns.built:
+        kind, size = crowns.stand_in(tooth)
+        crowns.built[tooth, coarse] = CrownModel(tooth, crowns.generator(kind), size, coarse)
+    return crowns.built[tooth, coarse]

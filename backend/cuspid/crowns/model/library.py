@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cuspid.anatomy.mean_crowns import MILK_STAND_INS, THIRD_MOLAR_SIZE
+from cuspid.anatomy.mean_crowns import stand_in, template_number
 from cuspid.learning.model_files import WEIGHTS, ModelFile
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
@@ -69,14 +69,14 @@ class Library:
         self.settings, self.size_covariance = file.settings, file.arrays["sizes/covariance"]
         self.kinds: list[int] = self.settings["kinds"]
         self._generators: dict[int, Generator] = {}
+        self.built: dict[tuple[int, bool], Any] = {}  # by tooth and coarseness, for `crown_model`
 
     def stand_in(self, tooth: int) -> tuple[int, float]:
         """The kind that makes this tooth, and at what size. A kind without data borrows from the one most like it."""
         own = right_twin(tooth)
         if own in self.kinds:
             return own, 1.0
-        position, size = MILK_STAND_INS[fdi.position(tooth)] if fdi.is_milk(tooth) else (7, THIRD_MOLAR_SIZE)
-        return 10 * fdi.quadrant(own) + position, size
+        return template_number(tooth), stand_in(tooth)[1]
 
     def was_trained_on(self, mesh_hash: str) -> bool:
         return mesh_hash[:HASH_LENGTH] in self.settings.get("trained_on", ())

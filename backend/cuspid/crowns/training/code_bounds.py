@@ -7,10 +7,12 @@ thickness and edge length are close to linear in the code, so each bounds the co
 import igl
 import numpy as np
 
+from cuspid.geometry.surface import vertex_normals
+from cuspid_shared.mesh import Mesh
+
 from ..model.crown_model import CrownModel
 from ..model.library import Generator
 from ..model.network import LATENTS
-from ..model.pairing import vertex_normals
 from ..model.reference_mesh import ReferenceMesh
 
 LOST = 0.36  # at the limit, a wall or an edge has lost this share of what it has on the mean crown
@@ -29,7 +31,7 @@ def generator_of(
 
 def _limits(vertices: np.ndarray, motions: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """A matrix (16, L) such that `code @ limits <= 1` is safe, from a crown (V, 3) and its motions (16, V, 3)."""
-    faces, normals = faces.astype(np.int64), vertex_normals(vertices, faces)
+    faces, normals = faces.astype(np.int64), vertex_normals(Mesh(vertices, faces))
     tree = igl.AABB()
     tree.init(vertices, faces)
     across, _, shares = tree.intersect_ray_first(vertices, faces, vertices - SKIN_MM * normals, -normals)

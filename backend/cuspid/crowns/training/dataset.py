@@ -1,25 +1,27 @@
 """A folder of real crowns, cleaned, synchronized and checked."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial import cKDTree
 
+from cuspid.files import FORMATS
+from cuspid.geometry.queries import distances_mm
+from cuspid.geometry.surface import vertex_normals
 from cuspid.intake import tooth_in_name
-from cuspid.intake.folders import FORMATS
 from cuspid.learning.model_files import ModelFile
 from cuspid_shared import fdi, rigid
-from cuspid_shared.errors import BadInput
+from cuspid_shared.errors import BadInput, Option
 from cuspid_shared.mesh import Mesh
-from cuspid_shared.progress import Progress, silent
+from cuspid_shared.progress import LeftOut, Progress, silent
 
 from ..files import read_crown
 from ..model.crown_model import crown_model
-from ..model.encode import crown_scan, fitted, spectrum_of, surface_of, surface_to_fit
+from ..model.encode import crown_points, fit_to_mesh, surface_to_fit
 from ..model.library import ModelPath, right_twin
-from ..model.pairing import distances_mm, vertex_normals
+from .synchronize import spectrum_of, surface_of
 
 SYNCHRONIZED = "synchronized crown"
 # Past any of these a synchronization has gone wrong, or the mesh is not the tooth that it is named.
@@ -28,8 +30,6 @@ MOST_CHANGE_MM = 0.2  # mean, from the mesh to the nearest crown that the model 
 MOST_TURNED = 0.02  # share of the surface that synchronizing turned over
 LEAST_SEEN = 0.35  # share of the crown that the mesh shows
 OTHER_SIDE = 0.7  # the mirror twin's cost, against the named tooth's
-
-LeftOut = Callable[[str, str], None]  # called with a file's name and the cause
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +71,13 @@ class Folder:
         as_fdi, as_universal = (self._numbers(files, notation) for notation in ("fdi", "universal"))
         if self.notation is None and sum(map(bool, as_universal.values())) > sum(map(bool, as_fdi.values())):
             raise BadInput(
-                "The crowns' names may be Universal numbers, or a count. Give --notation universal or --notation fdi, "
-                "or --tooth if all are the same tooth."
+                "The crowns' names may be Universal numbers, or a count. Give ",
+                Option("notation", "universal"),
+                " or ",
+                Option("notation", "fdi"),
+                ", or ",
+                Option("tooth"),
+                " if all are the same tooth.",
             )
         return as_universal if self.notation == "universal" else as_fdi
 
@@ -105,7 +110,7 @@ def examples_in(
             yield example_of(name, mesh, tooth, model, cache)
             seen[mesh.hash] = name
         except BadInput as error:
-            left_out(name, str(error))
+            left_out(name, error)
 
 
 def example_of(name: str, mesh: Mesh, tooth: int, model: ModelPath = None, cache: Path | None = None) -> Example:
@@ -124,19 +129,19 @@ def example_of(name: str, mesh: Mesh, tooth: int, model: ModelPath = None, cache
 
 def _synchronized(surface: Mesh, tooth: int, model: ModelPath) -> ModelFile:
     crowns = crown_model(tooth, model, coarse=True)
-    fit, template = fitted(surface, crowns), crowns.generator.template
-    points = crown_scan(surface, 3000, crowns, fit).points
+    fit, template = fit_to_mesh(surface, crowns), crowns.generator.template
+    points = crown_points(surface, 3000, tooth, fit).points
     known = Mesh(crowns.decode(fit.code[None])[0] * fit.scale, crowns.faces).moved(fit.pose)
     if (change_mm := distances_mm(points, known).mean()) > MOST_CHANGE_MM:
         raise BadInput(f"it lies {change_mm:.2f} mm from any tooth {tooth}: it is another tooth, broken, or no tooth.")
-    if fitted(surface, crown_model(fdi.mirrored(tooth), model, coarse=True)).cost < OTHER_SIDE * fit.cost:
+    if fit_to_mesh(surface, crown_model(fdi.mirrored(tooth), model, coarse=True)).cost < OTHER_SIDE * fit.cost:
         raise BadInput(f"it is named {tooth}, but is shaped like {fdi.mirrored(tooth)}, on the other side.")
     if (seen := np.mean(cKDTree(points).query(known.vertices)[0] < 0.4)) < LEAST_SEEN:
         raise BadInput(f"it shows only {seen:.0%} of a crown.")
     spectrum = spectrum_of(surface, fit, crowns)
     reached = surface_of(spectrum, fit, crowns)
     miss_mm = distances_mm(points, reached).mean()
-    before, after = (vertex_normals(own.vertices, own.faces) for own in (known, reached))
+    before, after = (vertex_normals(own) for own in (known, reached))
     if miss_mm > MOST_MISS_MM or np.mean(np.sum(before * after, axis=1) < 0) > MOST_TURNED:
         raise BadInput(f"its synchronization failed: the result is folded, or misses it by {miss_mm:.2f} mm.")
     scale = fit.scale * np.abs(crowns.from_kind)

@@ -7,16 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from cuspid.learning import processes
-from cuspid.learning.model_files import require_replaceable
+from cuspid.learning.device import Device
+from cuspid.learning.model_files import require_replaceable, run_folder
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
-from cuspid_shared.progress import Progress, part_of, silent
+from cuspid_shared.progress import LeftOut, Progress, part_of, silent
 
 from ..model import network
 from ..model.library import FILE_KIND, HASH_LENGTH, Generator, Library, ModelPath, library, save_library
 from ..model.network import LATENTS
 from .code_bounds import generator_of
-from .dataset import Example, Folder, LeftOut, by_kind, examples_in, split
+from .dataset import Example, Folder, by_kind, examples_in, split
 from .vae import trained_weights
 
 ROWS = 1000  # of a kind's training set, which mixes the lab's crowns, repeated, with samples of the starting model
@@ -39,14 +40,14 @@ class Recipe:
 
 
 def train_model(
-    folder: Folder, out: Path, recipe: Recipe, left_out: LeftOut, progress: Progress = silent
+    folder: Folder, out: Path, recipe: Recipe, device: Device, left_out: LeftOut, progress: Progress = silent
 ) -> tuple[list[Example], list[Example]]:
     """Write the model to `out`, and return the crowns that it learned from and those that were held out.
 
     Kinds of tooth that the folder lacks are copied from the starting model. A second call resumes from `out`.run/.
     """
     require_replaceable(out, FILE_KIND)
-    processes.join()
+    processes.join(device.current)
     started, run, start = time.monotonic(), run_folder(out), library(recipe.start)
 
     def minutes_left() -> float:
@@ -56,14 +57,17 @@ def train_model(
     for example in examples_in(folder, left_out, recipe.start, run / "synchronized", part_of(progress, 0, 0.5)):
         examples.append(example)
         if minutes_left() < (1 - SYNCHRONIZING_SHARE) * recipe.minutes:
-            left_out(f"any crowns after {example.name}", "time ran out. The same command again goes on from there.")
+            left_out(
+                f"any crowns after {example.name}", BadInput("time ran out. The same command again goes on from there.")
+            )
             break
     learned, tested = split(examples, recipe.held_out)
     kinds = by_kind(learned)
     if recipe.prior == 0:
         for kind in [kind for kind, own in kinds.items() if len(own) < FEWEST_ALONE]:
             names = ", ".join(example.name for example in kinds.pop(kind))
-            left_out(names, f"without a prior, {fdi.listed([kind, fdi.mirrored(kind)])} need {FEWEST_ALONE} crowns.")
+            twins = fdi.listed([kind, fdi.mirrored(kind)])
+            left_out(names, BadInput(f"without a prior, {twins} need {FEWEST_ALONE} crowns."))
     if not kinds:
         raise BadInput(f"{folder.path} holds no crown to train on. Mend those that were left out, or add others.")
 
@@ -74,6 +78,7 @@ def train_model(
             _training_set(own, before, recipe),
             recipe.steps,
             max(0.8 * minutes_left() / (len(kinds) - index), 1e-3),
+            device=device,
             seed=recipe.seed,
             run=run / str(kind),
             progress=part_of(progress, (1 + index / len(kinds)) / 2, (1 + (index + 1) / len(kinds)) / 2),
@@ -85,10 +90,6 @@ def train_model(
         data = f"{len(learned)} crowns of the user's, after {start.settings['data']}"
         save_library(out, generators, start.size_covariance, data=data, trained_on=sorted(known))
     return learned, tested
-
-
-def run_folder(model: Path) -> Path:
-    return model.with_name(model.name + ".run")
 
 
 def _starting_point(start: Library, kind: int) -> Generator:

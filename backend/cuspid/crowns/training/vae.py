@@ -1,12 +1,13 @@
 """Training the β-VAE of one kind of tooth on synchronized spectra."""
 
 import hashlib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from cuspid.learning.device import best_device, falls_back_to_cpu
+from cuspid.learning.device import Device
 from cuspid.learning.loop import Schedule, train
 from cuspid_shared.progress import Progress, silent
 
@@ -29,14 +30,15 @@ def cyclical_beta(share: float, peak: float) -> float:
 class Objective(torch.nn.Module):
     """The paper's equation 7 on batches of `spectra` (N, k, 3)."""
 
-    def __init__(self, spectra: np.ndarray, beta: float, seed: int) -> None:
+    def __init__(self, spectra: np.ndarray, beta: float, seed: int, device: torch.device) -> None:
         super().__init__()
+        tensor = partial(torch.as_tensor, dtype=torch.float32, device=device)
         self.beta, self.unit = beta, ERROR_UNIT * float(spectra.var(0).sum()) + LEAST_SPREAD_MM**2
         statistics = _statistics(spectra)
-        self.spectra = _on_device(spectra)
-        self.fixed = {name: _on_device(array) for name, array in statistics.items()}
+        self.spectra = tensor(spectra)
+        self.fixed = {name: tensor(array) for name, array in statistics.items()}
         start = _start(statistics["spread"], BETA * self.unit / 2, np.random.default_rng(seed))
-        self.learned = torch.nn.ParameterDict({name: _on_device(array) for name, array in start.items()})
+        self.learned = torch.nn.ParameterDict({name: tensor(array) for name, array in start.items()})
 
     def forward(self, random: np.random.Generator, share: float) -> dict[str, torch.Tensor]:
         weights = {**self.fixed, **self.learned}
@@ -49,12 +51,12 @@ class Objective(torch.nn.Module):
         return {"loss": loss, "squared error (mm2)": error, "KL divergence": divergence}
 
 
-@falls_back_to_cpu
 def trained_weights(
     spectra: np.ndarray,
     steps: int,
     minutes: float | None = None,
     *,
+    device: Device | None = None,
     beta: float = BETA,
     seed: int = 0,
     run: Path | None = None,
@@ -62,15 +64,16 @@ def trained_weights(
 ) -> dict[str, np.ndarray]:
     """Everything that `network` reads."""
     spectra = np.ascontiguousarray(spectra, np.float32)
-    objective = Objective(spectra, beta, seed)
     key = f"{hashlib.sha256(spectra.data).hexdigest()} {beta}"
-    train(objective, Schedule(steps, minutes, LEARNING_RATE, seed=seed), run, data_key=key, progress=progress)
+
+    def trained(on: torch.device) -> Objective:
+        objective = Objective(spectra, beta, seed, on)
+        train(objective, Schedule(steps, minutes, LEARNING_RATE, seed=seed), run, data_key=key, progress=progress)
+        return objective
+
+    objective = (device or Device()).run(trained)
     weights = {name: tensor.detach().cpu().numpy() for name, tensor in {**objective.fixed, **objective.learned}.items()}
     return weights | _main_axes(weights, spectra)
-
-
-def _on_device(array: np.ndarray) -> torch.Tensor:
-    return torch.as_tensor(array, dtype=torch.float32, device=best_device())
 
 
 def _statistics(spectra: np.ndarray) -> dict[str, np.ndarray]:

@@ -14,15 +14,15 @@ from cuspid.crowns.model import network
 from cuspid.crowns.model.crown_model import crown_model
 from cuspid.crowns.model.library import ModelPath
 from cuspid.crowns.model.network import LATENTS
-from cuspid.crowns.model.pairing import distances_mm
 from cuspid.crowns.model.reference_mesh import ReferenceMesh
 from cuspid.crowns.model.spectrum import BANDS, harmonics
 from cuspid.crowns.training.dataset import Example, by_kind, split
 from cuspid.crowns.training.vae import BETA, trained_weights
-from cuspid.learning.device import best_device
+from cuspid.geometry.queries import distances_mm
+from cuspid.learning.blocks import CROWN_MM, chamfer_loss, perceptron
+from cuspid.learning.device import Device
 from cuspid.learning.loop import Schedule, train
 from cuspid.teeth.encoders.inputs import farthest_points
-from cuspid.teeth.encoders.networks import CROWN_MM, chamfer_loss, perceptron
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.progress import Progress, part_of, silent
@@ -106,9 +106,9 @@ class PointAutoEncoder(torch.nn.Module):
 
 def _by_points(examples: list[Example], count: int, draws: np.ndarray, schedule: Schedule) -> Outcome:
     """Having no prior to sample from, it is sampled from a normal distribution fitted to its training codes."""
-    clouds = torch.tensor(np.array([_points(example.surface) for example in examples]), device=best_device())
+    clouds = torch.tensor(np.array([_points(example.surface) for example in examples]), device=Device().current)
     torch.manual_seed(schedule.seed)
-    coder = PointAutoEncoder(clouds[:count]).to(best_device())
+    coder = PointAutoEncoder(clouds[:count]).to(clouds.device)
     train(coder, schedule)
     with torch.no_grad():
         codes = coder.encode(clouds)

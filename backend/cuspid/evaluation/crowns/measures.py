@@ -12,8 +12,8 @@ from cuspid.crowns.model import network
 from cuspid.crowns.model.crown_model import crown_model, plausible
 from cuspid.crowns.model.library import ModelPath
 from cuspid.crowns.model.network import LATENTS
-from cuspid.crowns.model.pairing import distances_mm
 from cuspid.crowns.training.dataset import Example, by_kind
+from cuspid.geometry.queries import distances_mm
 from cuspid_shared import fdi
 from cuspid_shared.mesh import Mesh
 

@@ -3,13 +3,14 @@
 import torch
 from torch import Tensor, nn
 
+from cuspid.learning.blocks import CROWN_MM, perceptron
 from cuspid.motion.model.batch import Batch
 from cuspid.motion.model.denoiser import WAVES, Design, Identity, Layer, waves
 from cuspid.motion.model.graph import GatedGraph
-from cuspid.motion.model.noise import NOISE_STEPS, ddim, noised
+from cuspid.motion.model.noise import NoiseSchedule
 from cuspid.motion.training.losses import frames_after
-from cuspid.teeth.encoders.networks import CROWN_MM, perceptron
 
+NOISE = NoiseSchedule()
 WHOLE_MOTION = 2.0  # UNITs: about the spread of a whole movement
 
 
@@ -24,15 +25,15 @@ class Inpainting(nn.Module):
         self.head = nn.Linear(design.width, 6)
 
     def forward(self, batch: Batch, noisy: Tensor, levels: Tensor) -> Tensor:
-        level = waves(levels / NOISE_STEPS).expand(len(noisy), -1, -1)
+        level = waves(levels / NOISE.steps).expand(len(noisy), -1, -1)
         features = self.identity(batch) + self.by_step(torch.cat([noisy, waves(batch.clock), level], -1))
         for layer in self.layers:
             features = layer(features, batch.neighbours)
         return self.head(features).float()
 
     def loss(self, batch: Batch) -> Tensor:
-        clean, levels = batch.truth / batch.unit / WHOLE_MOTION, torch.randint_like(batch.kinds, 1, NOISE_STEPS + 1)
-        return (self(batch, noised(clean, levels, torch.randn_like(clean)), levels) - clean).square().mean()
+        clean, levels = batch.truth / batch.unit / WHOLE_MOTION, torch.randint_like(batch.kinds, 1, NOISE.steps + 1)
+        return (self(batch, NOISE.noised(clean, levels, torch.randn_like(clean)), levels) - clean).square().mean()
 
     @torch.inference_mode()
     def sample(self, batch: Batch, noise: Tensor) -> Tensor:
@@ -41,7 +42,7 @@ class Inpainting(nn.Module):
         def predict(noisy: Tensor, level: int, earlier: Tensor | None) -> Tensor:
             return torch.where(known, ends, self(batch, noisy, torch.full_like(batch.kinds, level)))
 
-        return ddim(predict, noise, passes=25) * batch.unit * WHOLE_MOTION
+        return NOISE.ddim(predict, noise, passes=25) * batch.unit * WHOLE_MOTION
 
 
 class StepByStep(nn.Module):

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from cuspid.learning.device import best_device
 from cuspid.motion.model.batch import Batch
 from cuspid.motion.model.conditions import example, resampled_movements
 from cuspid.motion.model.motion_model import MotionModel
@@ -35,7 +34,7 @@ def evaluate(model: MotionModel, cases: Iterable[StagedCase], seed: int = 0, pos
         scores.invalid += not valid
         scores.stages.append((max(plan.stages.values()), max(stages.values())))
 
-        full = example(timed, case.motion, model.shapes, STEP_COUNTS[-1]).to(best_device())
+        full = example(timed, case.motion, model.shapes, STEP_COUNTS[-1]).to(model.device)
         found: dict[str, dict[int, Errors]] = defaultdict(dict)
         for steps in STEP_COUNTS:
             batch = full.with_steps(steps)

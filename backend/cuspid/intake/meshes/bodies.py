@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from cuspid.files.polygons import part
+from cuspid.geometry.parts import part
+from cuspid.geometry.sampling import areas_of
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
-
-from .samples import areas_of
 
 CELL_MM = 0.5
 # Whatever comes this near the tooth is part of it. Bodies further apart never lie in touching cells.
@@ -19,8 +18,14 @@ LEAST_SHARE_OF_TEETH = 0.12
 
 def without_specks(mesh: Mesh, name: str) -> Mesh:
     """The mesh itself, unless it has small bodies that lie away from the tooth. It must be in millimetres."""
+    kept = all_but_specks(mesh, name)
+    return mesh if kept is None else part(mesh.vertices, mesh.faces[kept])
+
+
+def all_but_specks(mesh: Mesh, name: str) -> np.ndarray | None:
+    """Which triangles (F,) are the tooth's; None where nothing is to be dropped."""
     if _is_one_cloud(mesh.vertices):
-        return mesh
+        return None
     from scipy.spatial import KDTree
 
     welded, body, areas = _bodies(mesh)
@@ -36,10 +41,10 @@ def without_specks(mesh: Mesh, name: str) -> Mesh:
         reached = np.isin(np.arange(len(areas)), vertex_body[others[np.isfinite(gaps)]])
         kept |= reached
     if kept.all() and len(np.unique(mesh.faces)) == len(mesh.vertices):
-        return mesh
+        return None
     if areas[~kept].max(initial=0) > LARGEST_SPECK * areas[kept].sum():
         raise BadInput(f"{name} holds two large bodies that lie apart. Save each tooth as a mesh of its own.")
-    return part(mesh.vertices, mesh.faces[kept[body]])
+    return kept[body]
 
 
 def teeth_of_arch(mesh: Mesh) -> list[Mesh]:

@@ -1,13 +1,13 @@
 """What the names of a case's meshes can mean. The geometry then chooses between the readings."""
 
 import re
-import shlex
 import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 from cuspid_shared import fdi
+from cuspid_shared.errors import Option
 from cuspid_shared.fdi import Arch
 from cuspid_shared.notation import Notation, tooth_of
 
@@ -122,9 +122,9 @@ def answers_to(name: str, given: str) -> bool:
     return unicodedata.normalize("NFC", given) in (each, file, file.rpartition(".")[0] or file, inner or file)
 
 
-def number_option(name: str, value: str | int = "FDI") -> str:
-    """The option that numbers this mesh, ready to paste into a shell."""
-    return f"--number {shlex.quote(f'{name}={value}')}"
+def number_option(name: str = "NAME", value: str | int = "FDI") -> Option:
+    """The option that numbers this mesh."""
+    return Option("numbers", {name: value})
 
 
 @lru_cache(maxsize=1024)

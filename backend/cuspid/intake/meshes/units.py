@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from cuspid.anatomy.mean_crowns import mean_crown
-from cuspid_shared.errors import BadInput
+from cuspid_shared.errors import BadInput, Option
 from cuspid_shared.mesh import Mesh
 
 from .samples import spreads
@@ -39,8 +39,10 @@ def mm_per_unit(girths: Mapping[str, float], numbers: Mapping[str, int], stated:
     if stated is not None:
         if not POSSIBLE_SIZES[0] < size * stated < POSSIBLE_SIZES[1]:
             raise BadInput(
-                f"In the given --units a tooth would be about {WIDTH_PER_GIRTH * typical * stated:.3g} mm wide. "
-                "Correct the option, or leave it out."
+                "In the given ",
+                Option("units"),
+                f" a tooth would be about {WIDTH_PER_GIRTH * typical * stated:.3g} mm wide. "
+                "Correct the option, or leave it out.",
             )
         return stated
     for mm, _ in UNITS.values():
@@ -51,7 +53,9 @@ def mm_per_unit(girths: Mapping[str, float], numbers: Mapping[str, int], stated:
     raise BadInput(
         f"The meshes are about {WIDTH_PER_GIRTH * typical:.3g} units wide, which is a tooth's size neither in "
         "millimetres nor in centimetres, metres or inches. If they are teeth, give the unit's length in millimetres, "
-        f"which seems to be near --units {1 / size:.2g}. If this is a whole jaw, segment it into teeth first."
+        "which seems to be near ",
+        Option("units", float(f"{1 / size:.2g}")),
+        ". If this is a whole jaw, segment it into teeth first.",
     )
 
 
@@ -62,7 +66,7 @@ def scaled(mesh: Mesh, mm: float) -> Mesh:
 def notes(girths: Mapping[str, float], numbers: Mapping[str, int], mm: float) -> list[str]:
     found = [f"The meshes were read in {described(mm)}."] if mm != 1 else []
     if not USUAL_SIZES[0] < (size := mm * _relative_size(girths, numbers)) < USUAL_SIZES[1]:
-        found.append(f"The teeth are {size:.1f} times the usual size. If that is not so, give --units.")
+        found.append(f"The teeth are {size:.1f} times the usual size. If that is not so, give their unit.")
     return found
 
 

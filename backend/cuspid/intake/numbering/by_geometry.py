@@ -11,14 +11,14 @@ from functools import cache
 import numpy as np
 
 from cuspid.anatomy.mean_crowns import mean_crown, template_of
+from cuspid.geometry.rotations import twists
 from cuspid_shared import fdi
-from cuspid_shared.fdi import Arch
+from cuspid_shared.fdi import Arch, slot
 
 from .arches import Curve, Layout, layouts
-from .placement import slot, twists
 from .shape_scores import DOUBT, TOOTHLIKE_MM, ShapeScores, compare, surprise
 
-CROWN_MM = 6.0
+TOP_MM = 6.0  # of a tooth, which tells its place in the arch whatever lies under it
 WELL_FITTED_MM = 0.16
 NO_TOOTH_COST = 38.0
 PINNED_COST = -100.0
@@ -151,7 +151,7 @@ class _Row:
 
 def _crown_centre(points: np.ndarray, biteward: np.ndarray) -> np.ndarray:
     height = points @ biteward
-    return points[height > height.max() - CROWN_MM].mean(0)
+    return points[height > height.max() - TOP_MM].mean(0)
 
 
 def _against_all(samples: list[np.ndarray], axes: np.ndarray, teeth: list[int]) -> ShapeScores:

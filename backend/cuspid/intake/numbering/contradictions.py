@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
+from cuspid.geometry.rotations import twists
 from cuspid_shared import fdi, rigid
-from cuspid_shared.errors import BadInput
+from cuspid_shared.errors import BadInput, Fault, fault
 from cuspid_shared.notation import in_words
 
 from ..meshes.names import number_option
@@ -21,20 +21,16 @@ FINE_MATCH_MM, CLOSE_MATCH_MM = 0.14, 0.18
 EXTRUSION_SPREAD_MM = 2.0
 
 
-@dataclass(frozen=True)
-class Contradiction:
-    teeth: list[int]
-    text: str
-
-
 def require_distinct(numbers: Mapping[str, int], samples: Mapping[str, np.ndarray]) -> None:
     """Refuses two meshes with one number, and one mesh under two."""
     centres = {name: samples[name].mean(0) for name in numbers}
     for (name, tooth), (other_name, other) in itertools.combinations(numbers.items(), 2):
         if tooth == other:
             raise BadInput(
-                f"{name} and {other_name} are both tooth {tooth}. Remove one, or give it its number with "
-                f"{number_option(other_name)} (0 leaves it out)."
+                f"{name} and {other_name} are both tooth {tooth}. Remove one, or give it its number with ",
+                number_option(other_name),
+                " (0 leaves it out).",
+                faults=[fault("repeated", [tooth], "two meshes have this number")],
             )
     apart = np.linalg.norm((stack := np.array(list(centres.values())))[:, None] - stack, axis=-1)
     for first, second in np.argwhere(np.triu(apart < SAME_PLACE_MM, 1)):
@@ -49,7 +45,7 @@ def require_distinct(numbers: Mapping[str, int], samples: Mapping[str, np.ndarra
             )
 
 
-def contradictions(samples: Samples) -> Iterator[Contradiction]:
+def contradictions(samples: Samples) -> Iterator[Fault]:
     """At most one kind for each jaw, since the first explains the rest."""
     for jaw in placement.by_jaw(samples):
         if len(jaw) < 3:
@@ -57,7 +53,9 @@ def contradictions(samples: Samples) -> Iterator[Contradiction]:
         scores, axes = placement.scores_in_arch(jaw)
         if misplaced := _out_of_order(jaw, axes):
             verb = "stand" if len(misplaced) > 1 else "stands"
-            yield Contradiction(misplaced, f"{fdi.listed(misplaced).capitalize()} {verb} out of order along the arch")
+            yield fault(
+                "misnumbered", misplaced, f"{fdi.listed(misplaced).capitalize()} {verb} out of order along the arch"
+            )
         elif whole := _whole_jaw_otherwise(jaw, scores):
             yield whole
         else:
@@ -93,7 +91,7 @@ def _detours(points: np.ndarray) -> np.ndarray:
     return np.array(gains)
 
 
-def _whole_jaw_otherwise(jaw: Samples, scores: ShapeScores) -> Contradiction | None:
+def _whole_jaw_otherwise(jaw: Samples, scores: ShapeScores) -> Fault | None:
     """Whether the same teeth suit the other side or the other jaw decisively better."""
     if np.median(scores.distance_mm) < FINE_MATCH_MM:
         return None
@@ -109,11 +107,11 @@ def _whole_jaw_otherwise(jaw: Samples, scores: ShapeScores) -> Contradiction | N
     text, best = min(trials.items(), key=lambda trial: trial[1].cost.sum())
     gains = scores.cost[::every] - best.cost
     if gains.sum() > DECISIVE + len(gains) and np.median(best.distance_mm) < TOOTHLIKE_MM:
-        return Contradiction(list(jaw), text)
+        return fault("misnumbered", list(jaw), text)
     return None
 
 
-def _other_kinds(jaw: Samples, scores: ShapeScores, axes: np.ndarray) -> Iterator[Contradiction]:
+def _other_kinds(jaw: Samples, scores: ShapeScores, axes: np.ndarray) -> Iterator[Fault]:
     """Teeth that are clearly of another kind, or clearly point the other way."""
     places, centres = placement.places_and_centres(jaw)
     extrusions = np.einsum("ti,ti->t", centres - rigid.move(rigid.fit(places, centres), places), axes[..., 2])
@@ -122,7 +120,7 @@ def _other_kinds(jaw: Samples, scores: ShapeScores, axes: np.ndarray) -> Iterato
             continue
         own_axes = axes[index]
         side = 10 * fdi.quadrant(tooth)
-        trials = [(tooth, start) for start in own_axes @ placement.twists(np.arange(0, 360, 45))]
+        trials = [(tooth, start) for start in own_axes @ twists(np.arange(0, 360, 45))]
         trials += [(side + position, own_axes) for position in range(1, 8) if _kind(position) != _kind(tooth)]
         trials += [(_opposite(tooth), own_axes * (-1, 1, -1))]
         teeth, starts = zip(*trials, strict=True)
@@ -132,7 +130,7 @@ def _other_kinds(jaw: Samples, scores: ShapeScores, axes: np.ndarray) -> Iterato
         best = int(costs.argmin())
         if costs[best] + DECISIVE < costs[:8].min() and found.distance_mm[best] < TOOTHLIKE_MM:
             article = "a" if fdi.is_lower(teeth[best]) else "an"
-            yield Contradiction([tooth], f"Tooth {tooth} looks like {article} {in_words(teeth[best])}")
+            yield fault("misnumbered", [tooth], f"Tooth {tooth} looks like {article} {in_words(teeth[best])}")
 
 
 def _kind(tooth: int) -> int:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cuspid.geometry.rotations import all_turns
 from cuspid_shared import fdi
-from cuspid_shared.errors import BadInput
+from cuspid_shared.errors import BadInput, Option
 from cuspid_shared.notation import Notation
 
 from ..meshes import names, units
@@ -22,7 +23,6 @@ from .shape_scores import DECISIVE, DOUBT, TOOTHLIKE_MM, compare
 IN_THE_ARCH_MM, NEAR_THE_ARCH_MM = 12.0, 80.0
 TOOTHLIKE_COST = 15.0  # a ball or a cone comes to about this, and a cube to 20
 UNIVERSAL_COST = 3.0  # FDI is the commoner notation
-BY_NUMBER = "--number NAME=FDI"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,11 @@ def identify(found: Sorted, given: Mapping[str, int], options: Options) -> Ident
         readings = _of_jaw(readings, options.jaw)
     if not readings:
         if options.notation not in (None, "none") and not given:
-            raise BadInput(f"The names hold no {options.notation} tooth numbers. Leave out --notation, or correct it.")
+            raise BadInput(
+                f"The names hold no {options.notation} tooth numbers. Leave out ",
+                Option("notation"),
+                ", or correct it.",
+            )
         if 2 * len(given) < len(found.teeth):
             return _from_geometry(found, given, options)
         readings = [Reading("fdi", {})]
@@ -68,7 +72,9 @@ def require_teeth_of_one_size(found: Sorted, identity: Identity, given: Mapping[
         if tooth and (name in given or tooth not in identity.numbers.values()):
             raise BadInput(
                 f"Tooth {tooth} ({name}) is far {'larger' if name in found.large else 'smaller'} than the others. "
-                f"Export it in the same unit as they are, or leave it out with {names.number_option(name, 0)}."
+                f"Export it in the same unit as they are, or leave it out with ",
+                names.number_option(name, 0),
+                ".",
             )
 
 
@@ -76,8 +82,11 @@ def _of_jaw(readings: list[Reading], jaw: fdi.Arch) -> list[Reading]:
     fitting = [each for each in readings if {fdi.arch_of(tooth) for tooth in each.numbers.values()} == {jaw}]
     if not fitting and not any(each.is_doubtful for each in readings):
         raise BadInput(
-            f"The names number teeth that are not in the {jaw} jaw. Leave out --jaw, or add --notation none to "
-            "number the teeth from their geometry."
+            f"The names number teeth that are not in the {jaw} jaw. Leave out ",
+            Option("jaw"),
+            ", or add ",
+            Option("notation", "none"),
+            " to number the teeth from their geometry.",
         )
     return fitting
 
@@ -115,10 +124,13 @@ def _likeliest(
         return scaled[best]
     if not _is_toothlike(found.teeth[name] * scaled[best][1]):  # then the geometry has no say
         return scaled[0]
-    option = "--notation fdi or --notation universal" if one.notation != other.notation else BY_NUMBER
+    either: tuple[str | Option, ...] = Option("notation", "fdi"), " or ", Option("notation", "universal")
+    remedy = either if one.notation != other.notation else (names.number_option(name),)
     raise BadInput(
         f"{name} could be tooth {one.numbers[name]} or tooth {other.numbers[name]}: its name can be read either way, "
-        f"and the geometry does not settle it. Give {option}."
+        "and the geometry does not settle it. Give ",
+        *remedy,
+        ".",
     )
 
 
@@ -131,24 +143,33 @@ def _cost(numbers: Mapping[str, int], found: Sorted, mm: float) -> float:
 def _from_geometry(found: Sorted, given: Mapping[str, int], options: Options) -> Identity:
     mm = units.mm_per_unit(found.girths, {}, options.mm_per_unit)
     example = next((name for name in found.teeth if name not in given), "NAME")
-    remedy = f"Put FDI numbers in the names, or give each with {names.number_option(example)}"
+    remedy = "Put FDI numbers in the names, or give each with ", names.number_option(example)
     if len(found.teeth) < FEWEST_TEETH:
         raise BadInput(
-            f"The names give no sure tooth numbers, and geometry needs {FEWEST_TEETH} teeth or more. {remedy}; "
-            "if the names are Universal, give --notation universal."
+            f"The names give no sure tooth numbers, and geometry needs {FEWEST_TEETH} teeth or more. ",
+            *remedy,
+            "; if the names are Universal, give ",
+            Option("notation", "universal"),
+            ".",
         )
     result = number_by_geometry({name: points * mm for name, points in found.teeth.items()}, given, options.jaw)
     if len(result.numbers) < 0.7 * len(found.teeth) or np.median(list(result.distances_mm.values())) > TOOTHLIKE_MM:
-        raise BadInput(f"The names give no tooth numbers, and the meshes do not stand like an arch of teeth. {remedy}.")
+        raise BadInput(
+            "The names give no tooth numbers, and the meshes do not stand like an arch of teeth. ", *remedy, "."
+        )
     if result.jaw_margin < DECISIVE / 2:
         raise BadInput(
-            f"The names give no tooth numbers, and these could be upper or lower teeth. Give --jaw. {remedy}."
+            "The names give no tooth numbers, and these could be upper or lower teeth. Give ",
+            Option("jaw"),
+            ". ",
+            *remedy,
+            ".",
         )
     numbers = result.numbers | dict(given)
     _require_no_tooth_left(numbers, found, mm)
     teeth = " ".join(str(tooth) for arch in fdi.ARCHES for tooth in fdi.along_arch(numbers.values(), arch))
     unsure = f" Least sure: {fdi.listed(result.unsure)}." if result.unsure else ""
-    note = f"The teeth were numbered from their geometry: {teeth}.{unsure} Check them; {BY_NUMBER} corrects one."
+    note = f"The teeth were numbered from their geometry: {teeth}.{unsure} Check them, and correct any that is wrong."
     return Identity(numbers, mm, None, (note,))
 
 
@@ -172,8 +193,11 @@ def _with_the_unnamed(identity: Identity, found: Sorted, options: Options) -> Id
 def _require_no_tooth_left(numbers: Mapping[str, int], found: Sorted, mm: float) -> None:
     for name in _teeth_without_numbers(numbers, found, mm):
         raise BadInput(
-            f"{name} seems to be a tooth, but neither its name nor its place gives it a number. "
-            f"Give {names.number_option(name)}, or {names.number_option(name, 0)} to leave it out."
+            f"{name} seems to be a tooth, but neither its name nor its place gives it a number. Give ",
+            names.number_option(name),
+            ", or ",
+            names.number_option(name, 0),
+            " to leave it out.",
         )
 
 
@@ -190,6 +214,6 @@ def _teeth_without_numbers(numbers: Mapping[str, int], found: Sorted, mm: float)
 
 
 def _is_toothlike(points: np.ndarray) -> bool:
-    turns = placement.all_turns()
+    turns = all_turns()
     fits = (compare([points] * len(turns), [tooth] * len(turns), turns) for tooth in (14, 46, 12, 16, 43, 45))
     return any(fit.cost.min() < TOOTHLIKE_COST for fit in fits)

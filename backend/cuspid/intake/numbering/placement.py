@@ -1,16 +1,16 @@
 """How well a numbering suits the meshes: each one's shape in the posture that its number implies, and its place."""
 
 from collections.abc import Mapping
-from functools import cache
 
 import numpy as np
 
+from cuspid.anatomy.jaw import usual_postures
 from cuspid.anatomy.mean_crowns import mean_crown
 from cuspid_shared import fdi, rigid
+from cuspid_shared.fdi import slot
 
 from .shape_scores import ShapeScores, compare, surprise
 
-WELL_SPREAD_MM = 2.5  # teeth that stand this far off their common line fix the jaw's plane
 PLACE_SPREAD_MM = 3.0
 # What is rare: a second jaw with few teeth, a tooth skipped between two others, a third molar, a milk tooth.
 JAW_COST, GAP_COST, RARE_TOOTH_COST = 4.0, 1.0, 2.0
@@ -33,7 +33,7 @@ def cost(samples: Samples) -> float:
 def scores_in_arch(jaw: Samples, every: int = 1) -> tuple[ShapeScores, np.ndarray]:
     """The scores of one jaw's teeth, or of every n-th, and the axes (T, 3, 3) that the arch gives each."""
     teeth = list(jaw)[::every]
-    starts = _jaw_rotations(jaw)[:, None] @ np.array([mean_crown(tooth).place[:3, :3] for tooth in teeth])
+    starts = usual_postures({tooth: points.mean(0) for tooth, points in jaw.items()})[:, ::every]
     found = compare([jaw[tooth] for tooth in teeth] * len(starts), teeth * len(starts), starts.reshape(-1, 3, 3))
     best = int(found.cost.reshape(len(starts), -1).sum(1).argmin())
     return found[best * len(teeth) : (best + 1) * len(teeth)], starts[best]
@@ -45,36 +45,6 @@ def by_jaw(samples: Samples) -> list[dict[int, np.ndarray]]:
     return [{tooth: samples[tooth] for tooth in teeth} for teeth in jaws if teeth]
 
 
-def slot(tooth: int) -> int:
-    """The tooth's place along its arch, from 0 at the back right to 15 at the back left."""
-    return 7 + fdi.position(tooth) if fdi.is_left(tooth) else 8 - fdi.position(tooth)
-
-
 def places_and_centres(jaw: Samples) -> tuple[np.ndarray, np.ndarray]:
     """Where the teeth stand in the mean arch, and where the meshes are: both (T, 3)."""
     return np.array([mean_crown(t).place[:3, 3] for t in jaw]), np.array([points.mean(0) for points in jaw.values()])
-
-
-@cache
-def all_turns() -> np.ndarray:
-    """Rotations (N, 3, 3) of which one is within about 40° of any: 26 directions for z, with 6 twists each."""
-    index = np.arange(26) + 0.5
-    tilt, bearing = np.arccos(1 - index / 13), np.pi * (1 + 5**0.5) * index
-    leans = rigid.rotation_of(np.column_stack([np.cos(bearing), np.sin(bearing), 0 * index]) * tilt[:, None])
-    return (leans[:, None] @ twists(np.arange(0, 360, 60))).reshape(-1, 3, 3)
-
-
-def twists(degrees: np.ndarray) -> np.ndarray:
-    return rigid.rotation_of(np.radians(degrees)[:, None] * np.array([0.0, 0.0, 1.0]))
-
-
-def _jaw_rotations(jaw: Samples) -> np.ndarray:
-    """The ways (N, 3, 3) in which the jaw can lie: one for an arch, any roll for a row, any at all for one tooth."""
-    if len(jaw) == 1:
-        return all_turns()
-    places, centres = places_and_centres(jaw)
-    rotation = rigid.fit(places, centres)[:3, :3]
-    _, spread, axes = np.linalg.svd(places - places.mean(0))
-    if len(jaw) > 3 and spread[1] / np.sqrt(len(jaw)) > WELL_SPREAD_MM:
-        return rotation[None]
-    return rotation @ rigid.rotation_of(np.radians(np.arange(0, 360, 36))[:, None] * axes[0])

@@ -10,21 +10,27 @@ from functools import cache
 
 import numpy as np
 
-from cuspid.anatomy.mean_crowns import mean_crown, template_of
+from cuspid.anatomy.fitting import Prior, Round, refine_fit
+from cuspid.anatomy.mean_crowns import Template, template_of
+from cuspid.anatomy.template_fit import FADE_MM, TemplateEvidence, nearest_on_template, under_the_top, with_modes
+from cuspid.geometry.compiled import inlined_kernel, kernel
+from cuspid.geometry.distance import Point, dot, minus, moved, row
+from cuspid.geometry.sampling import Cloud
 from cuspid_shared import rigid
 
-MODEL_POINTS, CAP_POINTS = 192, 32
-POSE_NUMBERS, MODES = 7, 20  # a shift, a turn and a size; then the shape
-STIFFNESS = np.array([0.3] * 3 + [3.0] * 3 + [30.0] + [0.08] * MODES)
+FIRST_POINTS, BITING_POINTS, MODES = 192, 32, 20
+PRIOR = Prior(size=0.2, proportion=0.01, turn=0.5)
+FIRST_ROUNDS = [Round(1000, reach_mm) for reach_mm in (2.5, 2.0, 1.5, 1.2, 1.0, 1.0)]
+LAST_ROUND = Round(3000, 1.2)  # lets the shape vary too, at a price: what is usual for a tooth hardly counts against it
+POINT_SPACING_MM = 1.0  # an offset along the surface counts only beyond this
 COMPARED_SHARE = 0.58  # of the crown's height
 FLOOR_MM, FAR_MM = 0.06, 0.9  # distances say nothing more below the one, or above the other
-POINT_SPACING_MM = 1.0  # an offset along the surface counts only beyond this
-BASE_REACH_MM = 1.3
+BASE_REACH_MM, BASE_MM = 1.3, 0.25
+FEWEST_POINTS = 8
 SHAPE_WEIGHT = 12.0
 SIZE_SPREAD, LEAN_SPREAD = 0.08, np.radians(14)
 TOOTHLIKE_MM = 0.24
 DOUBT, DECISIVE = 3.0, 10.0
-BATCH = 32
 
 
 @dataclass(frozen=True)
@@ -51,109 +57,65 @@ def surprise(deviations: np.ndarray) -> np.ndarray:
 
 def compare(samples: Sequence[np.ndarray], teeth: Sequence[int], starts: np.ndarray) -> ShapeScores:
     """Fit the mean crown of `teeth[i]` to `samples[i]`, beginning with the tooth's axes at `starts[i]` (3, 3)."""
-    batches = [
-        _fitted(np.array(samples[first : first + BATCH]), teeth[first : first + BATCH], starts[first : first + BATCH])
-        for first in range(0, len(teeth), BATCH)
-    ]
-    return ShapeScores(*map(np.concatenate, zip(*batches, strict=True)))
-
-
-def _fitted(points: np.ndarray, teeth: Sequence[int], starts: np.ndarray) -> tuple[np.ndarray, ...]:
-    model, levers, cut = (np.array(part) for part in zip(*map(_model, teeth), strict=True))
-    points = ((points - points.mean(1, keepdims=True)) @ starts).astype(np.float32)
-    points[..., 2] += model[..., 2].max(1, keepdims=True) - points[..., 2].max(1, keepdims=True)
-    shift = -_crown(points, cut, 48).mean(1) * (1, 1, 0)
-    rotation, log_size = np.broadcast_to(np.eye(3), starts.shape), np.zeros(len(teeth))
-
-    def placed(points: np.ndarray) -> np.ndarray:
-        linear = rotation.swapaxes(1, 2) * np.exp(-log_size)[:, None, None]
-        return points @ linear.astype(np.float32) + shift[:, None].astype(np.float32)
-
-    for count in (48, 80):
-        crown = _crown(points, cut, count, heights=placed(points)[..., 2])
-        for _ in range(3):
-            lever, gap, _ = _pairs(placed(crown), model, levers[..., :POSE_NUMBERS])
-            step = _step(lever, gap, log_size)
-            turn = rigid.rotation_of(step[:, 3:6])
-            shift = (turn @ shift[..., None])[..., 0] * np.exp(step[:, 6:]) + step[:, :3]
-            rotation, log_size = turn @ rotation, log_size - step[:, 6]
-
-    # The last step lets the shape vary too, at a price: what is usual for this tooth hardly counts against it.
-    crown = _crown(placed(points), cut, 224)
-    lever, gap, apart = _pairs(crown, model, levers)
-    # The base of a short crown reaches above the cut, inside the model.
-    is_base = np.pad(crown[..., 2] < cut[:, None] + BASE_REACH_MM, ((0, 0), (0, CAP_POINTS))) & (gap < -0.6)
-    lever[is_base], gap[is_base], apart[is_base] = 0, 0.25, 0
-    step = _step(lever, gap, log_size)
-    gap = gap + (lever @ step[..., None].astype(np.float32))[..., 0]
-    squared = np.minimum(gap**2 + (apart - POINT_SPACING_MM).clip(min=0) ** 2, FAR_MM**2)
-    price = step[:, POSE_NUMBERS:] ** 2 @ STIFFNESS[POSE_NUMBERS:] / gap.shape[1]
-    distance = np.sqrt(0.7 * squared[:, :-CAP_POINTS].mean(1) + 0.3 * squared[:, -CAP_POINTS:].mean(1) + price)
-    return distance, log_size - step[:, 6], np.arccos(rotation[:, 2, 2].clip(-1, 1))
-
-
-def _step(lever: np.ndarray, gap: np.ndarray, log_size: np.ndarray) -> np.ndarray:
-    """A robust Gauss-Newton step, with a loose pull toward the usual size so that no mesh shrinks to a point."""
-    trusted = lever.swapaxes(1, 2) / (1 + (gap[:, None] / 0.7) ** 2)
-    slope = (trusted @ gap[..., None]).astype(float)
-    slope[:, 6, 0] -= STIFFNESS[6] * log_size
-    return -np.linalg.solve(trusted @ lever + np.diag(STIFFNESS[: lever.shape[-1]]), slope)[..., 0]
-
-
-def _crown(points: np.ndarray, cut: np.ndarray, count: int, heights: np.ndarray | None = None) -> np.ndarray:
-    """The first `count` points (B, count, 3) above the cut, repeated where there are fewer."""
-    below = (points[..., 2] if heights is None else heights) < cut[:, None]
-    rank = np.arange(count) % (~below).sum(1, keepdims=True).clip(min=8)
-    return _picked(points, np.take_along_axis(np.argsort(below, axis=1, kind="stable"), rank, 1))
-
-
-def _pairs(points: np.ndarray, model: np.ndarray, levers: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each point with the model's nearest, then each of the model's biting surface with the nearest point.
-
-    Without the second, a root's tip would pass for a cusp. Gives the levers, gaps along the normal, and distances.
-    """
-    to_model, to_points = _nearest(points, model), _nearest(model[:, :CAP_POINTS], points)
-    partner = np.concatenate([to_model, np.broadcast_to(np.arange(CAP_POINTS), to_points.shape)], axis=1)
-    offset = np.concatenate([points, _picked(points, to_points)], axis=1) - _picked(model, partner)
-    lever = _picked(levers, partner)
-    return lever, _dot(offset, lever[..., :3]), np.sqrt(_dot(offset, offset))
-
-
-def _nearest(points: np.ndarray, among: np.ndarray) -> np.ndarray:
-    lifted = np.concatenate([among, -_dot(among, among)[..., None] / 2], axis=-1)
-    return (np.concatenate([points, np.ones_like(points[..., :1])], axis=-1) @ lifted.swapaxes(1, 2)).argmax(-1)
-
-
-def _picked(points: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    return points.reshape(-1, points.shape[-1]).take(
-        indices + points.shape[1] * np.arange(len(points))[:, None], axis=0
-    )
-
-
-def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("...i,...i", a, b)
+    clouds = [Cloud(points, np.zeros_like(points), np.ones(len(points))) for points in samples]
+    few = [Cloud(*(part[:FIRST_POINTS] for part in cloud)) for cloud in clouds]
+    cuts, biting = zip(*map(_compared_part, teeth), strict=True)
+    floors = np.array(cuts) - FADE_MM / 2
+    start = under_the_top(teeth, np.array(samples), starts, COMPARED_SHARE)
+    fit = refine_fit(start, TemplateEvidence(teeth, few, floors), FIRST_ROUNDS, PRIOR)
+    fit = refine_fit(with_modes(fit, MODES), TemplateEvidence(teeth, clouds, floors), [LAST_ROUND], PRIOR)
+    squared = []
+    for index, (tooth, to_frame) in enumerate(zip(teeth, rigid.inverse(fit.pose), strict=True)):
+        template, factors = template_of(tooth)
+        to_template = to_frame[:3] / (factors * fit.scale[index])[:, None]
+        squared.append(_squared_mm(template, samples[index], to_template, fit.code[index], cuts[index], biting[index]))
+    price = np.square(fit.code).sum(1) / LAST_ROUND.weight
+    lean = np.arccos(np.einsum("bi,bi->b", fit.pose[:, :3, 2], starts[:, :, 2]).clip(-1, 1))
+    return ShapeScores(np.sqrt(squared + price), np.log(fit.scale).mean(1), lean)
 
 
 @cache
-def _model(tooth: int) -> tuple[np.ndarray, np.ndarray, float]:
-    """Points of the mean crown's top, with those on the biting surface first; their levers; the height of the cut.
+def _compared_part(tooth: int) -> tuple[float, np.ndarray]:
+    """On the tooth's template: the height over which crowns are compared, and some points of its biting surface."""
+    points, normals = template_of(tooth)[0][:2]
+    cut = points[:, 2].max() - COMPARED_SHARE * np.ptp(points[:, 2])
+    biting = np.flatnonzero((normals[:, 2] > 0.3) & (points[:, 2] > cut + 1))
+    spread = Cloud(points, normals, np.ones(len(points))).only(biting).farthest(BITING_POINTS).points
+    return cut, np.square(spread[:, None] - points).sum(-1).argmin(1)
 
-    A point's levers say how far it moves along its normal with each number of pose, size and shape.
+
+@kernel
+def _squared_mm(
+    template: Template, points: np.ndarray, to_template: np.ndarray, code: np.ndarray, cut: float, biting: np.ndarray
+) -> float:
+    """The mean squared distance from the points to the crown, and from the crown's biting surface to the points.
+
+    Without the second, a root's tip would pass for a cusp.
     """
-    crown, (template, _) = mean_crown(tooth), template_of(tooth)
-    height = crown.points[:, 2]
-    cut = height.max() - COMPARED_SHARE * np.ptp(height)
-    top = np.flatnonzero((height > cut - 0.6) & (crown.normals[:, 2] > -0.5))
-    biting = top[(crown.normals[top, 2] > 0.3) & (height[top] > cut + 1)]
-    chosen = np.concatenate([_evenly(crown.points, biting, CAP_POINTS), _evenly(crown.points, top, MODEL_POINTS)])
-    point, normal = crown.points[chosen], crown.normals[chosen]
-    levers = np.column_stack([normal, np.cross(point, normal), _dot(point, normal), template.modes[chosen, :MODES]])
-    return point.astype(np.float32), levers.astype(np.float32), cut
+    there, counted, back = 0.0, 0, 0.0
+    least, partners = np.full(len(biting), np.inf), np.zeros(len(biting), np.int64)
+    for index in range(len(points)):
+        point = moved(to_template, row(points, index))
+        if point[2] < cut:
+            continue
+        gap, squared = _apart(template, nearest_on_template(template, point), point, code)
+        # The base of a short crown reaches above the cut, inside the template.
+        there += BASE_MM**2 if point[2] < cut + BASE_REACH_MM and gap < -0.6 else squared
+        counted += 1
+        for slot in range(len(biting)):
+            off = minus(point, row(template.points, biting[slot]))
+            if dot(off, off) < least[slot]:
+                least[slot], partners[slot] = dot(off, off), index
+    for slot in range(len(biting)):
+        back += _apart(template, biting[slot], moved(to_template, row(points, partners[slot])), code)[1]
+    return 0.7 * there / counted + 0.3 * back / len(biting) if counted > FEWEST_POINTS else FAR_MM**2
 
 
-def _evenly(points: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
-    """`count` of the indices, taken at even steps along a curve that fills space."""
-    cells = ((points[among] - points.min(0)) / np.ptp(points, axis=0).max() * 31).astype(np.int64)
-    bits = np.arange(5)[:, None, None]
-    order = np.argsort(((cells >> bits & 1) << (3 * bits + np.arange(3))).sum((0, 2)), kind="stable")
-    return among[order[np.linspace(0, len(among) - 1, count).astype(int)]]
+@inlined_kernel
+def _apart(template: Template, partner: int, point: Point, code: np.ndarray) -> tuple[float, float]:
+    """A point's gap along the normal at a point of the shaped template, and their squared distance."""
+    off = minus(point, row(template.points, partner))
+    gap = dot(off, row(template.normals, partner))
+    for mode in range(len(code)):
+        gap -= template.modes[partner, mode] * code[mode]
+    return gap, min(gap**2 + max(np.sqrt(dot(off, off)) - POINT_SPACING_MM, 0.0) ** 2, FAR_MM**2)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -10,15 +9,13 @@ import torch
 from cuspid.anatomy.jaw import jaw_frame
 from cuspid.anatomy.mean_crowns import mean_crown
 from cuspid.geometry.contact import contacts
-from cuspid.geometry.sampling import even_cloud
 from cuspid.staging.problem import Motion, StagingProblem, frames_at
 from cuspid.staging.timing import Timing, totals
 from cuspid.teeth import Tooth
 from cuspid.teeth.encoders.inference import encode_shapes
-from cuspid.teeth.encoders.inputs import POINTS, farthest_points, kind_index, seen_from
+from cuspid.teeth.encoders.inputs import POINTS, as_input, kind_index, seen_from
 from cuspid.teeth.encoders.networks import ShapeEncoder
 from cuspid_shared import fdi, rigid
-from cuspid_shared.mesh import Mesh
 from cuspid_shared.movements import moved_frame, movement
 from cuspid_shared.settings import PATTERNS
 
@@ -30,8 +27,6 @@ CONTACTS = 4  # for each pair of adjacent teeth and step
 CONTACT_PATCH_MM = 1.6
 REACH_MM = 0.35  # wider gaps all look alike
 KEPT_POINTS, PATCH_POINTS = 32, 8
-
-_clouds: WeakKeyDictionary[Tooth, np.ndarray] = WeakKeyDictionary()
 
 
 class Touching(NamedTuple):
@@ -47,15 +42,10 @@ def staying(problem: StagingProblem) -> list[int]:
 
 
 def cloud_of(tooth: Tooth) -> np.ndarray:
-    """Points spread over the tooth, in its frame.
-
-    Rounding changes which points are farthest, so a scanned tooth's come from its samples. Simulated teeth have none.
-    """
-    if tooth not in _clouds:
-        surface = Mesh(tooth.capped.vertices, tooth.capped.faces)
-        cloud = even_cloud(tooth.samples, POINTS) if len(tooth.samples) else farthest_points(surface)
-        _clouds[tooth] = seen_from(tooth.frame, cloud)
-    return _clouds[tooth]
+    """Points and normals spread over the tooth, in its frame. Rounding would change which points are the farthest."""
+    if "shape input" not in tooth.derived:
+        tooth.derived["shape input"] = seen_from(tooth.frame, as_input(tooth.cloud.even(POINTS)))
+    return tooth.derived["shape input"]
 
 
 def conditions(timed: Timing, shapes: ShapeEncoder, steps: int) -> Batch:
@@ -84,7 +74,7 @@ def conditions(timed: Timing, shapes: ShapeEncoder, steps: int) -> Batch:
         "phases": np.array([groups[fdi.arch_of(tooth)] for tooth in numbers]) / stages[:, None],
         "stages": stages.astype(float),
         "codes": encode_shapes(numbers, clouds, shapes),
-        "clock": np.minimum(stage[:, None] / stages, 1),
+        "clock": problem.clock(timed.stages, stage)[kept].T,
         "guide": guide,
         **touching(teeth, guide * signs, signs)._asdict(),
         "starts": rigid.inverse(start[0]) @ start,
@@ -130,15 +120,13 @@ def touching(teeth: list[Tooth], vectors: np.ndarray, signs: np.ndarray) -> Touc
     group = found.pair * len(vectors) + found.stage
     order = np.lexsort((-found.depth_mm, group))
     rank = np.arange(len(order)) - np.searchsorted(group[order], group[order])
-    pair, stage, point, normal, depth = (part[order[rank < CONTACTS]] for part in found)
-
-    both, when = pairs[pair], stage[:, None]
-    outward = normal[:, None] * np.array([[-1.0], [1.0]])
-    lever = point[:, None] - frames[both, when, :3, 3]
-    slope = np.stack([outward, np.cross(lever, outward)], axis=2) @ start[both, :3, :3]
+    found = found.only(order[rank < CONTACTS])
+    both, when = pairs[found.pair], found.stage[:, None]
+    # Movements are in the axes that a tooth had at the start, about its centre as it now stands.
+    slope = found.slopes(rigid.compose(start[both, :3, :3], frames[both, when, :3, 3])).reshape(-1, 2, 2, 3)
     slope[:, :, 1] += np.cross(slope[:, :, 1], vectors[when, both, 3:]) / 2  # rotation vectors do not simply add
-    slot = when, both, sides[pair], rank[rank < CONTACTS][:, None]
-    depths[slot] = np.maximum(depth - given[pair], -REACH_MM)[:, None]
+    slot = when, both, sides[found.pair], rank[rank < CONTACTS][:, None]
+    depths[slot] = np.maximum(found.depth_mm - given[found.pair], -REACH_MM)[:, None]
     slopes[slot] = slope.reshape(-1, 2, 6) * signs[both]
     return Touching(depths, slopes)
 

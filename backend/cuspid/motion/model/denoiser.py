@@ -4,19 +4,21 @@ A motion is its departure from a straight line, zero at both ends. Each GRU laye
 corrects the estimate so far, and the next layer is told which contacts that estimate leaves.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
+from cuspid.learning.blocks import perceptron
 from cuspid.teeth.encoders.inputs import KINDS
-from cuspid.teeth.encoders.networks import CODE_SIZE, perceptron
+from cuspid.teeth.encoders.networks import CODE_SIZE
 from cuspid_shared.errors import BadInput
 from cuspid_shared.settings import PATTERNS
 
 from .batch import NOBODY, Batch
 from .graph import GatedGraph
-from .noise import NOISE_STEPS, ddim
+from .noise import NoiseSchedule
 from .stage_count import GROUPS
 
 WAVES = 4
@@ -24,7 +26,21 @@ CONTACT_FEATURES = 2 * 15 + 6
 SOFTNESS_MM = 0.05  # contacts within about this of the deepest share its push
 COMPLIANCE = (1.0, 1.0, 0.6, 2.0, 2.0, 4.0)  # how readily each movement gives way, to begin with
 NEAR_THE_LINE = 0.3  # UNITs of spread; the contacts along the line say little about motions that stray further
-PASSES = 2  # of DDIM
+
+
+# Scales that bring each input and output near 1. Trained models depend on them, so none may change.
+USUAL_DEPARTURE = 3  # of a motion from its line, in spreads
+USUAL_PLACE, USUAL_TOTAL, USUAL_PACE = 3, 2, 3  # in UNITs: from the mean arch, start to target, and that by the clock
+USUAL_EFFORT = 0.5  # of a limit
+USUAL_LOG_STAGES = 3  # about 20 stages
+USUAL_NOISY = 3  # the asinh of a noisy motion's far tail
+FEWEST_STEPS = 5  # that training uses
+PHASE_SHARPNESS = 12  # a phase's end is felt over about a twelfth of the treatment
+OUTPUT_GAIN, FREE_GAIN = 0.25, 0.5  # small, so that training starts near the line, and tries pace and bends first
+DEPTH_SCALES_MM = 1 / 12, 1 / 3  # a contact's depth is read finely and coarsely
+PRESSING_MM = 1 / 8  # past this depth, pressure grows only by its logarithm
+GRAZING_MM, UNFELT_GAP_MM = 0.04, 0.25  # a gap pushes as it closes to the first, and not at all past the second
+PUSH_SCALE = (1, 1, 1, 4, 4, 4)  # a UNIT of turn moves a contact about a quarter as far as a UNIT of shift
 
 
 @dataclass(frozen=True)
@@ -54,15 +70,28 @@ def waves(share: Tensor) -> Tensor:
 
 
 class Identity(nn.Module):
-    """Which tooth this is, and the pattern that it moves in."""
+    """Which tooth this is, and which of `patterns` it moves in."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, patterns: Sequence[str] = PATTERNS) -> None:
         super().__init__()
-        self.embed = nn.Linear(KINDS + len(PATTERNS) + 4, width)
+        self.patterns = list(patterns)
+        self.embed = nn.Linear(KINDS + len(patterns) + 4, width)
+
+    def add_pattern(self, pattern: str) -> None:
+        """An input for one more pattern, which has no effect until it is trained."""
+        weight, at = self.embed.weight.data, KINDS + len(self.patterns)
+        self.embed.weight = nn.Parameter(
+            torch.cat([weight[:, :at], torch.zeros_like(weight[:, :1]), weight[:, at:]], 1)
+        )
+        self.embed.in_features += 1
+        self.patterns.append(pattern)
 
     def forward(self, batch: Batch) -> Tensor:
-        place = [batch.sides, batch.kinds // 8 * 2 - 1, batch.kinds % 8 / 3 - 1, (batch.kinds % 8 < 3) * 2 - 1]
-        one_hots = nn.functional.one_hot(batch.kinds, KINDS), nn.functional.one_hot(batch.patterns, len(PATTERNS))
+        position = batch.kinds % 8
+        place = [batch.sides, batch.kinds // 8 * 2 - 1, position / 3 - 1, (position < 3) * 2 - 1]  # each about ±1
+        # A batch counts patterns as this release lists them, which need not be as the model does.
+        own = batch.patterns.new_tensor([PATTERNS.index(name) if name in PATTERNS else -1 for name in self.patterns])
+        one_hots = nn.functional.one_hot(batch.kinds, KINDS), batch.patterns[:, None] == own
         return self.embed(torch.cat([*one_hots, torch.stack(place, -1)], -1).float())
 
 
@@ -82,10 +111,10 @@ class Layer(nn.Module):
 
 
 class Denoiser(nn.Module):
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, patterns: Sequence[str] = PATTERNS, noise: NoiseSchedule | None = None) -> None:
         super().__init__()
-        self.design, width = design, design.width
-        self.identity = Identity(width)
+        self.design, self.noise, width = design, noise or NoiseSchedule(), design.width
+        self.identity = Identity(width, patterns)
         self.conditions = perceptron(24 + 1 + CODE_SIZE + 2 * WAVES, width, width)
         self.by_step = nn.Linear(4 * 6 + 4 * WAVES + 1 + 2 * (GROUPS + 1), width)
         self.layers = nn.ModuleList(Layer(width, design.interaction) for _ in range(design.layers))
@@ -113,10 +142,10 @@ class Denoiser(nn.Module):
 
     def diffused(self, batch: Batch, motion: Tensor) -> Tensor:
         """What the noise is added to: the motion's departure from the line, at a size near 1."""
-        return (motion - self.line(batch)) / batch.unit / (3 * self.spread)
+        return (motion - self.line(batch)) / batch.unit / (USUAL_DEPARTURE * self.spread)
 
     def motion(self, batch: Batch, diffused: Tensor) -> Tensor:
-        return self.line(batch) + diffused * batch.unit * (3 * self.spread)
+        return self.line(batch) + diffused * batch.unit * (USUAL_DEPARTURE * self.spread)
 
     def line(self, batch: Batch) -> Tensor:
         """The motion (L + 1, T, 6) that this denoiser departs from."""
@@ -126,7 +155,9 @@ class Denoiser(nn.Module):
         """The clean `diffused` motion (L + 1, T, 6), given a `noisy` one, `levels` (T,) and any `earlier` estimate."""
         features = self._embedded(batch, noisy, levels)
         estimate = (
-            torch.zeros_like(noisy) if earlier is None or not self.builds_on_earlier else earlier * (3 * self.spread)
+            torch.zeros_like(noisy)
+            if earlier is None or not self.builds_on_earlier
+            else earlier * (USUAL_DEPARTURE * self.spread)
         )
         pushes = None
         for index, (layer, head) in enumerate(zip(self.layers, self.heads, strict=True)):
@@ -134,23 +165,24 @@ class Denoiser(nn.Module):
                 felt, pushes = _contacts(batch, estimate.detach())
                 features = features + self.feel[index](torch.cat([felt, (estimate.detach() / self.spread).asinh()], -1))
             features = layer(features, batch.neighbours)
-            estimate = estimate + self._correction(batch, head(features).float() / 4, pushes)
-        return estimate / (3 * self.spread)
+            estimate = estimate + self._correction(batch, head(features).float() * OUTPUT_GAIN, pushes)
+        return estimate / (USUAL_DEPARTURE * self.spread)
 
     @torch.inference_mode()
-    def sample(self, batch: Batch, noise: Tensor, passes: int = PASSES) -> Tensor:
+    def sample(self, batch: Batch, noise: Tensor, passes: int | None = None) -> Tensor:
         """A motion (L + 1, T, 6) from `noise` of that shape."""
 
         def predict(noisy: Tensor, level: int, earlier: Tensor | None) -> Tensor:
             return self(batch, noisy, torch.full_like(batch.kinds, level), earlier)
 
-        return self.motion(batch, ddim(predict, noise, passes if self.design.diffusion else 1))
+        passes = (passes or self.noise.passes) if self.design.diffusion else 1
+        return self.motion(batch, self.noise.ddim(predict, noise, passes))
 
     def _correction(self, batch: Batch, outputs: Tensor, pushes: Tensor | None) -> Tensor:
         """A departure from three velocities: a free one, a change of pace on the line, and bends at contacts."""
         free, pace, compliance, forces = outputs.split([6, 6, 6, 4], -1)
         ticks = torch.diff(batch.clock, dim=0, prepend=batch.clock[:1])[..., None]
-        velocity = self.spread * (0.5 * free + pace * batch.totals / batch.unit)
+        velocity = self.spread * (FREE_GAIN * free + pace * batch.totals / batch.unit)
         if pushes is not None:
             forces = forces.unflatten(-1, (2, 2))
             forces = forces + batch.across(forces)  # equal and opposite
@@ -161,24 +193,39 @@ class Denoiser(nn.Module):
 
     def _embedded(self, batch: Batch, noisy: Tensor, levels: Tensor) -> Tensor:
         design, unit = self.design, batch.unit
-        frames = torch.cat([(batch.places / unit).flatten(1) / 3, batch.totals / unit / 2, 2 * batch.efforts], -1)
+        frames = torch.cat(
+            [
+                (batch.places / unit).flatten(1) / USUAL_PLACE,
+                batch.totals / unit / USUAL_TOTAL,
+                batch.efforts / USUAL_EFFORT,
+            ],
+            -1,
+        )
         conditions = [
             frames * design.frames,
-            batch.stages.log()[:, None] - 3,
+            batch.stages.log()[:, None] - USUAL_LOG_STAGES,
             batch.codes * design.shape,
-            waves(levels / NOISE_STEPS) * design.diffusion,
+            waves(levels / self.noise.steps) * design.diffusion,
         ]
         line = self.line(batch) / unit * design.frames
         pace = torch.diff(line, dim=0, prepend=line[:1]) * batch.steps
         efforts = pace.abs() * batch.efforts / ((batch.totals / unit).abs() + 1e-3)
         time = torch.linspace(0, 1, len(line), device=line.device)[:, None].expand_as(batch.clock)
-        by_step = [noisy.asinh() * design.diffusion / 3, line / 2, pace / 3, efforts, waves(time), waves(batch.clock)]
-        by_step.append(torch.full_like(time, 5 / batch.steps)[..., None])
+        by_step = [
+            noisy.asinh() * design.diffusion / USUAL_NOISY,
+            line / USUAL_TOTAL,
+            pace / USUAL_PACE,
+            efforts,
+            waves(time),
+            waves(batch.clock),
+        ]
+        by_step.append(torch.full_like(time, FEWEST_STEPS / batch.steps)[..., None])
         # Clinicians' phases tend to end when some group of teeth could have arrived, or start when it has to set out.
         phases = torch.cat([batch.phases, batch.efforts.amax(1, keepdim=True)], 1)
         middles = batch.clock[..., None] - 0.5 / batch.steps
         by_step += [
-            (12 * (since - phases)).tanh() * (0.5 * design.timing * design.frames) for since in (middles, 1 - middles)
+            (PHASE_SHARPNESS * (since - phases)).tanh() * (0.5 * design.timing * design.frames)
+            for since in (middles, 1 - middles)
         ]
         own = self.identity(batch) + self.conditions(torch.cat(conditions, -1))
         return own + self.by_step(torch.cat(by_step, -1))
@@ -193,8 +240,10 @@ def _contacts(batch: Batch, estimate: Tensor) -> tuple[Tensor, Tensor]:
         weights = ((depths - deepest) / SOFTNESS_MM).clamp(min=-20).exp()
         pushes = -(weights[..., None, :] @ batch.slopes)[..., 0, :] / weights.sum(-1, keepdim=True) * batch.unit
         pushes = pushes * (batch.neighbours[:, :2, None] != NOBODY)
-    pressure = (8 * deepest).clamp(min=0).log1p()
-    readable = pushes * pushes.new_tensor([1, 1, 1, 4, 4, 4])
-    felt = torch.cat([(12 * deepest).tanh(), (3 * deepest).tanh(), 2 * pressure, readable, 2 * pressure * readable], -1)
-    strengths = torch.cat([2 * pressure, (25 * deepest + 1).sigmoid() * (deepest > -0.25)], -1)
+    pressure = 2 * (deepest / PRESSING_MM).clamp(min=0).log1p()
+    readable = pushes * pushes.new_tensor(PUSH_SCALE)
+    depth_at_scales = [(deepest / scale_mm).tanh() for scale_mm in DEPTH_SCALES_MM]
+    felt = torch.cat([*depth_at_scales, pressure, readable, pressure * readable], -1)
+    nearness = (deepest / GRAZING_MM + 1).sigmoid() * (deepest > -UNFELT_GAP_MM)
+    strengths = torch.cat([pressure, nearness], -1)
     return felt.flatten(2), strengths[..., None] * (pushes * pushes.new_tensor(COMPLIANCE))[..., None, :]

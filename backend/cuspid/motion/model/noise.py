@@ -1,30 +1,49 @@
-"""The cosine noise schedule, and DDIM sampling. It knows nothing of the network."""
+"""The noise schedule, and DDIM sampling. It knows nothing of the network, and is saved with the model."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import torch
 from torch import Tensor
 
-NOISE_STEPS = 100
-_ANGLES = (torch.linspace(0, 1, NOISE_STEPS + 1) + 0.008) / 1.008 * torch.pi / 2
-SIGNAL = (_ANGLES.cos() / _ANGLES[0].cos()).clamp(0, 1)  # the root of the paper's ᾱ: 1 at level 0, 0 at the last
-NOISE = (1 - SIGNAL.square()).sqrt()
-
 # From a noisy motion, its noise level and the last prediction, if any, to the clean motion.
 Predictor = Callable[[Tensor, int, Tensor | None], Tensor]
 
 
-def noised(clean: Tensor, levels: Tensor, noise: Tensor) -> Tensor:
-    """`clean` (L, T, 6) at each tooth's noise level (T,)."""
-    return SIGNAL.to(clean.device)[levels, None] * clean + NOISE.to(clean.device)[levels, None] * noise
+@dataclass(frozen=True)
+class NoiseSchedule:
+    """At level t a motion x becomes √ᾱ(t) x + √(1 − ᾱ(t)) ε, where √ᾱ falls from 1 to 0 as a quarter of a cosine."""
 
+    steps: int = 100
+    offset: float = 0.008  # keeps the first levels' noise from vanishing
+    passes: int = 2  # of the network, in sampling
 
-def ddim(predict: Predictor, noise: Tensor, passes: int) -> Tensor:
-    """Deterministic sampling from pure `noise`, through `passes` evenly spaced levels."""
-    levels = [round(NOISE_STEPS * (1 - done / passes)) for done in range(passes + 1)]
-    noisy, clean = noise, None
-    for level, following in pairwise(levels):
-        clean = predict(noisy, level, clean)
-        noisy = SIGNAL[following] * clean + NOISE[following] * (noisy - SIGNAL[level] * clean) / NOISE[level]
-    return noisy
+    def __post_init__(self) -> None:
+        if not (1 <= self.passes <= self.steps <= 10_000 and 0 <= self.offset < 1):
+            raise ValueError("its noise schedule is out of range")
+
+    @cached_property
+    def signal(self) -> Tensor:
+        """√ᾱ, by level."""
+        angles = (torch.linspace(0, 1, self.steps + 1) + self.offset) / (1 + self.offset) * torch.pi / 2
+        return (angles.cos() / angles[0].cos()).clamp(0, 1)
+
+    @cached_property
+    def noise(self) -> Tensor:
+        return (1 - self.signal.square()).sqrt()
+
+    def noised(self, clean: Tensor, levels: Tensor, noise: Tensor) -> Tensor:
+        """`clean` (L, T, 6) at each tooth's noise level (T,)."""
+        return self.signal.to(clean.device)[levels, None] * clean + self.noise.to(clean.device)[levels, None] * noise
+
+    def ddim(self, predict: Predictor, noise: Tensor, passes: int) -> Tensor:
+        """Deterministic sampling from pure `noise`, through `passes` evenly spaced levels."""
+        levels = [round(self.steps * (1 - done / passes)) for done in range(passes + 1)]
+        noisy, clean = noise, None
+        for level, following in pairwise(levels):
+            clean = predict(noisy, level, clean)
+            implied_noise = (noisy - self.signal[level] * clean) / self.noise[level]
+            noisy = self.signal[following] * clean + self.noise[following] * implied_noise
+        return noisy

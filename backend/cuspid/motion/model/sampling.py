@@ -3,44 +3,28 @@
 import numpy as np
 import torch
 
-from cuspid.learning.device import best_device, falls_back_to_cpu
-from cuspid.staging.problem import Motion, StagingProblem
-from cuspid.staging.timing import Timing, timing, totals
-from cuspid_shared.errors import BadInput
+from cuspid.staging.problem import Motion
+from cuspid.staging.timing import Timing, totals
 from cuspid_shared.movements import moved_frame
 
 from .batch import joined
 from .conditions import conditions, staying
-from .motion_model import MotionModel, motion_model
+from .motion_model import MotionModel
 
 # In UNITs. A tooth that is already in place stays still unless it is sampled to give way by more: the rest is noise.
 GIVING_WAY = 0.1
 
 
-@falls_back_to_cpu
-def propose(problem: StagingProblem, count: int) -> list[Motion]:
-    """The first motion has the pattern's timing. The others vary it, and the denoiser finds the detours of each."""
-    settings, model = problem.settings, motion_model(problem.settings.model)
-    timed = timing(problem)
-    timed = timed.within(dict.fromkeys(problem.arches, settings.stages) if settings.stages else model.stages(timed))
-    others = [timed.varied(np.random.default_rng([settings.seed, index, 1])) for index in range(1, count)]
-    return sampled(model, [timed, *others], settings.seed)
-
-
 def sampled(model: MotionModel, timings: list[Timing], seed: int) -> list[Motion]:
     """One motion for each timing of one problem, all in one batch."""
     problem = timings[0].problem
-    if problem.settings.pattern not in model.patterns:
-        raise BadInput(
-            f"The model was trained on plans of the pattern {' and '.join(model.patterns)}, not "
-            f"{problem.settings.pattern}. Choose a pattern that it knows, or the shipped model."
-        )
+    model.require_pattern(problem.settings.pattern)
     if not staying(problem):
         return [timed.motion() for timed in timings]
-    batch = joined([conditions(timed, model.shapes, model.steps) for timed in timings]).to(best_device())
+    batch = joined([conditions(timed, model.shapes, model.steps) for timed in timings]).to(model.device)
     # Drawn by numpy, motion by motion: a seed gives the same noise whatever the count and the device.
     noise = np.random.default_rng(seed).standard_normal((len(batch.kinds), model.steps + 1, 6), np.float32)
-    departures = model.denoiser.sample(batch, torch.from_numpy(noise).transpose(0, 1).to(best_device())) - batch.guide
+    departures = model.denoiser.sample(batch, torch.from_numpy(noise).transpose(0, 1).to(model.device)) - batch.guide
     in_place, giving_way = batch.totals.abs().amax(1) < 0.005, (departures / batch.unit).abs().amax((0, 2)) > GIVING_WAY
     departures = departures * (giving_way | ~in_place)[:, None]
     parts = zip(timings, batch.clock.chunk(len(timings), 1), departures.chunk(len(timings), 1), strict=True)

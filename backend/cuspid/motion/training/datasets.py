@@ -1,7 +1,7 @@
 """Staged cases from a folder: a `plan.json` beside `initial/`, or one folder of meshes for each stage."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
-from cuspid_shared.progress import Progress, silent
+from cuspid_shared.progress import LeftOut, Progress, silent
 from cuspid_shared.settings import MAX_STAGES, Settings
 
 STILL = 0.02  # of a limit: smaller steps are the rounding of mesh files
@@ -37,7 +37,7 @@ class StagedCase:
 
 def read_cases(
     folder: Path,
-    left_out: Callable[[str, str], None],
+    left_out: LeftOut,
     pattern: str | None = None,
     progress: Progress = silent,
     **input_options: Any,
@@ -51,7 +51,7 @@ def read_cases(
         try:
             case = read_case(entry, pattern, **input_options)
         except BadInput as error:
-            left_out(entry.name, str(error))
+            left_out(entry.name, error)
         else:
             usable += 1
             yield case
@@ -66,9 +66,10 @@ def read_case(folder: Path, pattern: str | None = None, **input_options: Any) ->
     """`pattern` overrides the one in a plan's settings, and the default for stage folders."""
     if (folder / "plan.json").exists():
         plan = Plan.load(folder)
+        initial = folder / "initial" if (folder / "initial").exists() else folder  # which then holds a saved case
         if not plan.valid:
             raise BadInput("Its plan is marked invalid. Plan it again.")
-        meshes, poses = meshes_for_plan(folder / "initial", plan).teeth, plan.poses
+        meshes, poses = meshes_for_plan(initial, plan).teeth, plan.poses
         settings = replace(plan.settings, extract={entry["tooth"]: entry["stage"] for entry in plan.extractions})
     else:
         meshes, poses, settings = _from_stage_folders(folder, input_options)
@@ -132,7 +133,7 @@ def _from_stage_folders(
             if len(now) != len(first) or any(motion is None for motion in motions.values()):
                 motions = dict(recognize(first, now, **options).case.target or {})
         except BadInput as error:
-            raise BadInput(f"In {stage.name}: {error}") from error
+            raise error.after(f"In {stage.name}: ") from error
         for tooth, own in poses.items():
             if tooth in extracted and tooth in motions:
                 raise BadInput(

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from cuspid.learning.blocks import device_of
 from cuspid.learning.curves import History
-from cuspid.learning.device import best_device
 from cuspid.learning.loop import Schedule, train
 from cuspid.learning.precision import fast_arithmetic
 from cuspid.learning.weights import weights_of
@@ -25,7 +25,6 @@ from ..model.batch import Batch, joined
 from ..model.conditions import example
 from ..model.denoiser import Denoiser
 from ..model.motion_model import MotionModel
-from ..model.noise import NOISE_STEPS, noised
 from .datasets import StagedCase
 from .losses import LossWeights, motion_losses
 
@@ -74,22 +73,22 @@ class Objective(nn.Module):
         cases = [self.lessons[index].batch for index in random.integers(len(self.lessons), size=CASES_A_STEP)]
         cases = [case.mirrored() if self.mirror and random.random() < 0.5 else case for case in cases]
         batch = joined(cases)
-        batch = batch.with_steps(batch.steps // random.choice([1, 1, 1, 1, 2, 4])).to(best_device())
+        batch = batch.with_steps(batch.steps // random.choice([1, 1, 1, 1, 2, 4])).to(device_of(self))
         return self.losses(batch, [len(case.kinds) for case in cases], random)
 
 
 def denoising(denoiser: Denoiser, weights: LossWeights, lessons: Sequence[Lesson], mirror: bool) -> Objective:
     def losses(batch: Batch, teeth: list[int], random: np.random.Generator) -> dict[str, Tensor]:
         clean, draw = denoiser.diffused(batch, batch.truth), random.random() * denoiser.design.diffusion
-        levels, earlier = torch.full_like(batch.kinds, NOISE_STEPS), None
-        with fast_arithmetic(best_device()):
+        levels, earlier = torch.full_like(batch.kinds, denoiser.noise.steps), None
+        with fast_arithmetic(clean.device):
             if draw > 1 - SECOND_PASS_SHARE and denoiser.builds_on_earlier:
                 with torch.no_grad():
                     earlier = denoiser(batch, torch.randn_like(clean), levels)
                 torch.clear_autocast_cache()  # it holds the weights without their gradients
             if draw > PURE_NOISE_SHARE:
-                levels = levels.new_tensor(random.integers(1, NOISE_STEPS, len(teeth)).repeat(teeth))
-            predicted = denoiser(batch, noised(clean, levels, torch.randn_like(clean)), levels, earlier)
+                levels = levels.new_tensor(random.integers(1, denoiser.noise.steps, len(teeth)).repeat(teeth))
+            predicted = denoiser(batch, denoiser.noise.noised(clean, levels, torch.randn_like(clean)), levels, earlier)
         return motion_losses(batch, denoiser.motion(batch, predicted), weights, len(teeth))
 
     return Objective(denoiser, losses, lessons, mirror)
@@ -106,20 +105,22 @@ def train_model(
     progress: Progress = silent,
 ) -> History:
     """Train `model` in place: its denoiser, and the stage counts of the patterns that the lessons have."""
+    for lesson in lessons:
+        model.make_room_for(lesson.pattern)
     options = {"losses": asdict(weights), "mirror": mirror}
     digest = hashlib.sha256(repr([options, model.denoiser.design]).encode())
     for array in weights_of(model.denoiser).values():
         digest.update(array.tobytes())
     for lesson in lessons:
         digest.update(lesson.pattern.encode() + lesson.batch.truth.numpy().tobytes())
-    model.denoiser.expect(_spread(model.denoiser, lessons).to(best_device()))
+    model.denoiser.expect(_spread(model.denoiser, lessons).to(model.device))
     objective = denoising(model.denoiser, weights, lessons, mirror)
     history = train(objective, schedule, run, data_key=digest.hexdigest(), progress=progress)
 
     model.patterns = tuple(pattern for pattern in PATTERNS if any(lesson.pattern == pattern for lesson in lessons))
     for pattern in model.patterns:
         by_arch = np.stack([lesson.counts for lesson in lessons if lesson.pattern == pattern], axis=1)
-        for rule, counts in zip(model.stage_rules[PATTERNS.index(pattern)], by_arch, strict=True):
+        for rule, counts in zip(model.stage_rules[pattern], by_arch, strict=True):
             if len(counts := counts[counts[:, -1] > 0]):
                 rule[:] = stage_count.fitted_rule(rule, counts[:, :-1], counts[:, -1])
     model.trainings.append({"cases": len(lessons), "steps": int(history[-1]["step"]), **options})

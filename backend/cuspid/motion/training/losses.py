@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 import torch
 from torch import Tensor, nn
 
-from cuspid.teeth.encoders.networks import nearest
+from cuspid.learning.blocks import nearest
 from cuspid_shared.errors import BadInput
 
 from ..model.batch import EDGES, NOBODY, Batch

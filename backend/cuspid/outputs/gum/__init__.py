@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_cdt, gaussian_filter
 
 from cuspid.anatomy.mean_crowns import mean_crown
-from cuspid.teeth.margin import Neck, neck_of
+from cuspid.teeth.margin import Margin
 from cuspid_shared import fdi, rigid
 from cuspid_shared.progress import Progress, silent
 
@@ -34,7 +34,7 @@ class Gum:
 
 def grow_gum(jaw: Jaw, progress: Progress = silent) -> Gum:
     """The gum of one jaw. Where it was scanned, it has the scan's shape."""
-    necks = [neck_of(crown.tooth, crown.mesh) for crown in jaw.crowns]
+    necks = [crown.margin for crown in jaw.crowns]
     placed = rigid.inverse(jaw.upright) @ np.stack([crown.matrices for crown in jaw.crowns], axis=1)
     margins = rigid.move(placed, np.stack([neck.points for neck in necks]))  # (stages + 1, teeth, sectors, 3)
     floor = margins[..., 2].min() - BASE_DEPTH_MM
@@ -110,7 +110,7 @@ def _softened(rays: Rays, lengths: np.ndarray, crest: np.ndarray) -> np.ndarray:
     return fine + share * (coarse - fine)
 
 
-def _collars(necks: list[Neck], placed: np.ndarray, fullness: np.ndarray) -> Collars:
+def _collars(necks: list[Margin], placed: np.ndarray, fullness: np.ndarray) -> Collars:
     """A healing socket's collar sinks, flattens and narrows until the ridge has swallowed it."""
     healed = 1 - fullness[:, None]
     height = np.stack([neck.height for neck in necks])

@@ -16,7 +16,7 @@ class Collars(NamedTuple):
     """One stage's teeth (T of them)."""
 
     to_tooth: np.ndarray  # (T, 4, 4), from the bench
-    height: np.ndarray  # (T, sectors), as in Neck
+    height: np.ndarray  # (T, sectors), as in Margin
     radius: np.ndarray  # (T, sectors)
     middle: np.ndarray  # (T,), the height on the long axis, inside the crown
     root_radius: np.ndarray  # (T,)

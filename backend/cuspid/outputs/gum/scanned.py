@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, minimum_filter
 from scipy.spatial import KDTree
 
-from cuspid.teeth.margin import first_hits
+from cuspid.geometry.queries import first_hits
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 

@@ -13,7 +13,8 @@ from cuspid_shared import __version__, fdi
 from cuspid_shared.delivery import DISCLAIMER
 from cuspid_shared.delivery.animation import Animation, mesh_at
 from cuspid_shared.delivery.views import View, views_of
-from cuspid_shared.plan import Plan, Record
+from cuspid_shared.plan import Plan
+from cuspid_shared.records import Record
 
 from ..printing.label import case_code
 from .picture import picture
@@ -30,7 +31,7 @@ def report_html(animation: Animation, tables: list[Table], name: str) -> str:
         part = [views[name] for name in ROWS[size] if name in views]
         return list(chain(*on_all_cores(lambda view: _before_and_after(animation, view, PICTURE_PIXELS[size]), part)))
 
-    source = files(__package__).joinpath("report.html.j2").read_text("utf-8")
+    source = files("cuspid.outputs.report").joinpath("report.html.j2").read_text("utf-8")
     return jinja2.Template(source, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined).render(
         name=name,
         code=case_code(plan),

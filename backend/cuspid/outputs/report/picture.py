@@ -8,9 +8,8 @@ from PIL import Image
 from scipy.ndimage import uniform_filter
 
 from cuspid.geometry.compiled import tight_kernel
+from cuspid.geometry.surface import vertex_normals
 from cuspid_shared.mesh import Mesh
-
-from ..booleans import normals_of
 
 OVERSAMPLING = 2
 # Toward each light, as seen by the camera (x right, y up, z toward the eye), and its strength.
@@ -28,7 +27,7 @@ def picture(
     surface = np.zeros((height, width, 6), np.float32)
     for mesh, colours in parts:
         pixels = (mesh.vertices - (*centre, 0)) * (scale, -scale, 1) + (width / 2, height / 2, 0)
-        values = np.hstack([normals_of(mesh), np.broadcast_to(colours, pixels.shape)])
+        values = np.hstack([vertex_normals(mesh), np.broadcast_to(colours, pixels.shape)])
         _draw(pixels, mesh.faces.astype(np.int32), values, depth, surface)
 
     covered = np.isfinite(depth)

@@ -1,7 +1,5 @@
 """The report's tables. Each is written once, for the page and for its CSV file."""
 
-import csv
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cuspid.analysis import analyse
+from cuspid.files.spreadsheets import write_csv
 from cuspid.staging.limits import limit_use, limit_vectors, steps_of
-from cuspid.teeth import Tooth
 from cuspid_shared import fdi
 from cuspid_shared.movements import MOVEMENTS, movement
 from cuspid_shared.plan import Plan, analysis
@@ -42,27 +39,18 @@ class Table:
     printed: bool = True
 
     def write_csv(self, folder: Path) -> Path:
-        path = folder / f"{self.name}.csv"
-        # The byte order mark makes spreadsheets read the file as UTF-8.
-        with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-            csv.writer(file).writerows([_as_text(cell) for cell in row] for row in (self.columns, *self.rows))
-        return path
+        return write_csv(folder / f"{self.name}.csv", [self.columns, *self.rows])
 
 
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    formula = isinstance(cell, str) and re.match(r"(?!-[\d.]+( mm)?\Z)(\s*[=+\-@]|[\t\r])", cell)
-    return f"'{cell}" if formula else cell
-
-
-def tables_of(plan: Plan, teeth: dict[int, Tooth], name: str) -> list[Table]:
+def tables_of(plan: Plan, name: str) -> list[Table]:
     return [
+        _findings(plan),
         _totals(plan),
         _staging(plan),
         _ipr(plan),
         _attachments(plan),
         _events(plan),
-        _analysis(plan, teeth),
+        _analysis(plan),
         _check(plan),
         _settings(plan, name),
     ]
@@ -147,19 +135,21 @@ def _events(plan: Plan) -> Table:
     return Table("gaps", "Extractions and pontics", ["Tooth", "What", "Stages"], rows)
 
 
-def _analysis(plan: Plan, teeth: dict[int, Tooth]) -> Table:
-    def at(stage: int) -> dict[str, Any]:
-        poses = {tooth: poses[stage] for tooth, poses in plan.poses.items() if plan.present(tooth)[stage]}
-        return analyse(teeth, poses, in_bite=plan.check["bite_checked"])
+def _findings(plan: Plan) -> Table:
+    rows = [[each["level"].capitalize(), each["text"]] for each in plan.findings]
+    return Table("findings", "Findings", ["Level", "Finding"], rows)
 
-    return Table("analysis", "Analysis", ["Measurement", "Before", "After"], analysis.table(at(0), at(-1)))
+
+def _analysis(plan: Plan) -> Table:
+    rows = analysis.table(plan.analysis["before"], plan.analysis["after"])
+    return Table("analysis", "Analysis", ["Measurement", "Before", "After"], rows)
 
 
 def _check(plan: Plan) -> Table:
     rows = [
         ["Result", "Valid" if plan.valid else "Not valid"],
         ["Bite between the jaws", "Checked" if plan.check["bite_checked"] else "Not checked"],
-        *([label, f"{plan.check[key]:.3f}"] for key, label in CHECKED.items()),
+        *([label, f"{dict(plan.check)[key]:.3f}"] for key, label in CHECKED.items()),
         *(["Note", note] for note in plan.notes),
     ]
     caption = "Run again for this export, at every stage, on the full meshes."

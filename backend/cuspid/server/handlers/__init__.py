@@ -1,6 +1,6 @@
 """What the backend can be asked. The method `planning.plan` is the function `plan` of the module `planning` here.
 
-A handler is listed in its module's `__all__`. It takes a `Progress` and the request's arguments, and returns what
+A handler is listed in its module's `__all__`. It takes a `Request` and the request's arguments, and returns what
 `cuspid_shared.wire.messages` can encode; as a generator, it sends each thing that it yields as a piece. Handlers run
 side by side in threads. The client may be on another machine, so they take contents and never paths.
 """

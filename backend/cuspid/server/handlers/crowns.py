@@ -12,17 +12,20 @@ from cuspid.crowns.shaping import Shape
 from cuspid.geometry.solid import Solid
 from cuspid.teeth import prepare
 from cuspid_shared.mesh import Mesh
-from cuspid_shared.plan import Plan, Record
-from cuspid_shared.progress import Progress, part_of
+from cuspid_shared.plan import Plan
+from cuspid_shared.plan.entries import PonticRecord
+from cuspid_shared.progress import part_of
+from cuspid_shared.records import Record
 from cuspid_shared.wire.messages import Upload
 
+from ..request import Request
 from ..uploads import model_path
 
 __all__ = ["alike", "blended", "fit", "mesh", "pontics", "varied"]
 
 
 def fit(
-    progress: Progress,
+    request: Request,
     teeth: dict[int, Mesh],
     tooth: int,
     poses: dict[int, np.ndarray] | None,
@@ -35,7 +38,7 @@ def fit(
     """A crown that stands still, clear of the other `crowns`."""
     others = [Obstacle(other, Solid(placed), np.eye(4)) for other, placed in crowns.items()]
     crown = fit_crown(
-        prepare(teeth),
+        prepare(teeth, request.workspace),
         tooth,
         poses,
         shape=_kept(shape),
@@ -43,22 +46,22 @@ def fit(
         contact_mm=contact_mm,
         clearance_mm=clearance_mm,
         model=model_path(model),
-        progress=progress,
+        progress=request.progress,
     )
     return {"shape": crown.shape.to_record(), "mesh": crown.mesh, "pose": crown.pose, "notes": crown.notes}
 
 
 def pontics(
-    progress: Progress,
+    request: Request,
     plans: list[Plan],
     teeth: dict[int, Mesh],
     shapes: dict[int, Record | None],
     model: Upload | None,
     contact_mm: float,
     clearance_mm: float,
-) -> list[list[Record]]:
+) -> list[list[PonticRecord]]:
     """Each plan's pontics, once one has been fitted at each position of `shapes`."""
-    prepared, work = prepare(teeth), [(plan, tooth) for plan in plans for tooth in shapes]
+    prepared, work = prepare(teeth, request.workspace), [(plan, tooth) for plan in plans for tooth in shapes]
     for done, (plan, tooth) in enumerate(work):
         add_pontic(
             plan,
@@ -68,25 +71,25 @@ def pontics(
             contact_mm=contact_mm,
             clearance_mm=clearance_mm,
             model=model_path(model),
-            progress=part_of(progress, done / len(work), (done + 1) / len(work)),
+            progress=part_of(request.progress, done / len(work), (done + 1) / len(work)),
         )
     return [plan.pontics for plan in plans]
 
 
-def mesh(progress: Progress, shape: Record, model: Upload | None) -> dict[str, Any]:
+def mesh(request: Request, shape: Record, model: Upload | None) -> dict[str, Any]:
     return _with_mesh(Shape.from_record(shape), model)
 
 
-def varied(progress: Progress, shape: Record, seed: int, model: Upload | None) -> dict[str, Any]:
+def varied(request: Request, shape: Record, seed: int, model: Upload | None) -> dict[str, Any]:
     return _with_mesh(shaping.variation(Shape.from_record(shape), seed, model_path(model)), model)
 
 
-def blended(progress: Progress, ends: list[Record], share: float, model: Upload | None) -> dict[str, Any]:
+def blended(request: Request, ends: list[Record], share: float, model: Upload | None) -> dict[str, Any]:
     first, last = map(Shape.from_record, ends)
     return _with_mesh(shaping.blend(first, last, share, model_path(model)), model)
 
 
-def alike(progress: Progress, example: Mesh, source: int | None, tooth: int, model: Upload | None) -> dict[str, Any]:
+def alike(request: Request, example: Mesh, source: int | None, tooth: int, model: Upload | None) -> dict[str, Any]:
     """The crown of `tooth` that is most like the example, which is tooth `source` if that is known."""
     return _with_mesh(shaping.like(example, tooth, model_path(model), source=source), model)
 

@@ -1,19 +1,25 @@
 """From a client's files or objects to numbered teeth in millimetres."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cuspid.anatomy.jaw import jaw_frame
 from cuspid.geometry.surface import weld
-from cuspid.intake import Recognized, read_meshes, recognize
+from cuspid.intake import recognize
+from cuspid.intake.case import Case
+from cuspid.intake.case_file import saved_case_at
 from cuspid.intake.folders import mesh_files
+from cuspid.intake.loading import read_target, recognize_at, with_target
 from cuspid.intake.meshes.names import says_one_tooth
-from cuspid.intake.options import LEFT_OUT
+from cuspid.intake.options import Options
+from cuspid.planning.planner import problem_of
 from cuspid.teeth import prepare
+from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
-from cuspid_shared.progress import Progress
 
+from ..request import Request
 from ..uploads import unpacked
 
 __all__ = ["frames", "identify", "load", "names_one_tooth", "target", "wanted_files"]
@@ -21,60 +27,67 @@ __all__ = ["frames", "identify", "load", "names_one_tooth", "target", "wanted_fi
 Folder = dict[str, Any]  # `path` as the user knows it, `files` {name: bytes}, and `only`, the file meant, or ""
 
 
-def names_one_tooth(progress: Progress, name: str) -> bool:
+def names_one_tooth(request: Request, name: str) -> bool:
     return says_one_tooth(name)
 
 
-def wanted_files(progress: Progress, path: str, names: list[str], only: str) -> list[str]:
-    """Which of a folder's files must be sent: the meshes, and the labels that go with them."""
+def wanted_files(request: Request, path: str, names: list[str], only: str) -> list[str]:
+    """Which of a folder's files must be sent: the meshes and the labels that go with them, or a saved case."""
     with unpacked(dict.fromkeys(names, b""), only, path) as copy:
+        if saved := saved_case_at(copy):
+            return [saved.name]
         meshes = set(mesh_files(copy))
     stems = {name.rpartition(".")[0] for name in meshes}
     return [name for name in names if name in meshes or (name.lower().endswith(".json") and name[:-5] in stems)]
 
 
-def load(progress: Progress, initial: Folder, target: Folder | None, options: dict[str, Any]) -> dict[str, Any]:
-    """A case from files, with its meshes."""
-    progress(0.1, "Reading the files")
-    meshes, ends = _read(initial, options), _read(target, options) if target else None
-    progress(0.3, "Recognizing the teeth")
-    found = recognize(meshes, ends, **options)
-    progress(0.6, "Finding the teeth's axes")
-    teeth = {tooth: _smooth(mesh) for tooth, mesh in found.case.teeth.items()}
-    gums = {arch: _smooth(mesh) for arch, mesh in found.case.gums.items()}
-    return _described(found) | frames(progress, teeth) | {"teeth": teeth, "gums": gums}
+def load(request: Request, initial: Folder, target: Folder | None, options: dict[str, Any]) -> dict[str, Any]:
+    """A case from files, with its meshes, and its settings if it was saved."""
+    request.progress(0.1, "Reading the files")
+    checked = Options.checked(**options)
+    ends = _read_target(target, checked) if target else None
+    request.progress(0.3, "Recognizing the teeth")
+    with unpacked(initial["files"], initial["only"], initial["path"]) as copy:
+        case = recognize_at(copy, ends, checked).case
+        settings = case.settings if saved_case_at(copy) else None
+    if settings:
+        settings.require_known()
+    if settings and settings.moves:  # in a scene, a move by number is part of the target
+        problem, _ = problem_of(case, settings, request.workspace)
+        motions = problem.end @ rigid.inverse(problem.start)
+        case = replace(case, target=dict(zip(problem.numbers, motions, strict=True)))
+    request.progress(0.6, "Finding the teeth's axes")
+    teeth = {tooth: _smooth(mesh) for tooth, mesh in case.teeth.items()}
+    gums = {arch: _smooth(mesh) for arch, mesh in case.gums.items()}
+    return _described(case) | frames(request, teeth) | {"teeth": teeth, "gums": gums, "settings": settings}
 
 
-def identify(progress: Progress, meshes: dict[str, Mesh], options: dict[str, Any]) -> dict[str, Any]:
+def identify(request: Request, meshes: dict[str, Mesh], options: dict[str, Any]) -> dict[str, Any]:
     """Which of a scene's objects are which teeth and gums, and the unit that they are in."""
-    progress(0.1, "Recognizing the teeth")
+    request.progress(0.1, "Recognizing the teeth")
     found = recognize(meshes, **options)
-    return _described(found) | frames(progress, found.case.teeth) | {"numbers": found.numbers, "gums": found.gums}
+    return _described(found.case) | frames(request, found.case.teeth) | {"numbers": found.numbers, "gums": found.gums}
 
 
-def target(progress: Progress, teeth: dict[int, Mesh], folder: Folder, options: dict[str, Any]) -> dict[str, Any]:
+def target(request: Request, teeth: dict[int, Mesh], folder: Folder, options: dict[str, Any]) -> dict[str, Any]:
     """Each tooth's motion to where the folder has it."""
-    progress(0.1, "Matching the target's teeth")
-    names = {tooth: f"Tooth {tooth} in the scene" for tooth in teeth}
-    numbers = {name: tooth for tooth, name in names.items()} | options.get("numbers", {})
-    start = {names[tooth]: mesh for tooth, mesh in teeth.items()}
-    return _described(recognize(start, _read(folder, options), **options | {"numbers": numbers}))
+    request.progress(0.1, "Matching the target's teeth")
+    checked = Options.checked(**options)
+    return _described(with_target(Case(teeth), _read_target(folder, checked), checked))
 
 
-def frames(progress: Progress, teeth: dict[int, Mesh]) -> dict[str, Any]:
+def frames(request: Request, teeth: dict[int, Mesh]) -> dict[str, Any]:
     """The teeth's frames, and the jaw's."""
-    found = {tooth: prepared.frame for tooth, prepared in prepare(teeth).items()}
+    found = {tooth: prepared.frame for tooth, prepared in prepare(teeth, request.workspace).items()}
     return {"frames": found, "jaw": jaw_frame(found)}
 
 
-def _read(folder: Folder, options: dict[str, Any]) -> dict[str, Mesh]:
-    left_out = [name for name, tooth in options.get("numbers", {}).items() if tooth == LEFT_OUT]
+def _read_target(folder: Folder, options: Options) -> dict[str, Mesh]:
     with unpacked(folder["files"], folder["only"], folder["path"]) as copy:
-        return read_meshes(copy, left_out)
+        return read_target(copy, options)
 
 
-def _described(found: Recognized) -> dict[str, Any]:
-    case = found.case
+def _described(case: Case) -> dict[str, Any]:
     return {"target": case.target, "mm_per_input_unit": case.mm_per_input_unit, "notes": case.notes}
 
 

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from cuspid.analysis.jaw_relation import jaw_relation
 from cuspid.geometry.contact import contacts as find_contacts
 from cuspid.geometry.contact import near_pairs
 from cuspid.intake.case import Case
 from cuspid.planning import alternatives
-from cuspid.planning.proposers import proposer
 from cuspid.setup import auto_setup
-from cuspid.staging.target import jaw_relation
 from cuspid.teeth import prepare
+from cuspid.workspace import Workspace
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
-from cuspid_shared.progress import Progress
-from cuspid_shared.settings import METHODS, Settings
+from cuspid_shared.settings import Settings
 from cuspid_shared.wire.messages import Upload
 
+from ..request import Request
 from ..self_test import self_test_plan
 from ..uploads import model_path
 
@@ -29,17 +29,12 @@ MAX_ALTERNATIVES = 16
 CONTACT_PATCH_MM = 0.3
 
 
-# Now, while handlers are imported one at a time, and not later in several requests' threads at once.
-for method in METHODS:
-    proposer(method)
-
-
-def warm_up() -> None:
-    self_test_plan()
+def warm_up(workspace: Workspace) -> None:
+    self_test_plan(workspace)
 
 
 def plan(
-    progress: Progress,
+    request: Request,
     teeth: dict[int, Mesh],
     target: dict[int, np.ndarray] | None,
     settings: Settings,
@@ -52,20 +47,28 @@ def plan(
     if not 1 <= count <= MAX_ALTERNATIVES:
         raise BadInput(f"Cannot make {count} alternatives. Ask for 1 to {MAX_ALTERNATIVES}.")
     case = Case(teeth, target, mm_per_input_unit=mm_per_input_unit, notes=tuple(notes))
-    plans = alternatives(case, replace(settings, model=model_path(model)), count, progress=progress)
+    plans = alternatives(
+        case, replace(settings, model=model_path(model)), count, workspace=request.workspace, progress=request.progress
+    )
     return [replace(made, settings=replace(made.settings, model=settings.model)) for made in plans]
 
 
-def setup(progress: Progress, teeth: dict[int, Mesh], settings: Settings) -> dict[str, Any]:
-    progress(0.0, "Preparing the teeth")
-    prepared = prepare(teeth)
-    found = auto_setup(prepared, settings, in_bite=jaw_relation(prepared).in_bite, progress=progress)
+def setup(request: Request, teeth: dict[int, Mesh], settings: Settings) -> dict[str, Any]:
+    request.progress(0.0, "Preparing the teeth")
+    prepared = prepare(teeth, request.workspace)
+    found = auto_setup(
+        prepared,
+        settings,
+        in_bite=jaw_relation(prepared).in_bite,
+        workspace=request.workspace,
+        progress=request.progress,
+    )
     return {"target": found.target, "notes": found.notes, "frames": {n: tooth.frame for n, tooth in prepared.items()}}
 
 
-def contacts(progress: Progress, teeth: dict[int, Mesh], poses: dict[int, np.ndarray], gap_mm: float) -> dict[str, Any]:
+def contacts(request: Request, teeth: dict[int, Mesh], poses: dict[int, np.ndarray], gap_mm: float) -> dict[str, Any]:
     """Points (C, 3) where teeth at `poses` are within `gap_mm` of each other, their depths (C,) and teeth (C, 2)."""
-    prepared = prepare(teeth)
+    prepared = prepare(teeth, request.workspace)
     solids, stacked = [prepared[tooth].solid for tooth in poses], np.array(list(poses.values()))[:, None]
     pairs = near_pairs(solids, stacked, gap_mm)
     found = find_contacts(solids, stacked, pairs, -gap_mm, patch_mm=CONTACT_PATCH_MM)

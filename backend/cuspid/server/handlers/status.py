@@ -3,20 +3,20 @@
 import os
 
 from cuspid_shared import __version__
-from cuspid_shared.progress import Progress
 
-from ..diagnosis import CHECK_COUNT, Check, checks
+from ..diagnosis import CHECK_COUNT, Verdict, verdicts
+from ..request import Request
 
 __all__ = ["diagnosis", "hello"]
 
 
-def hello(progress: Progress) -> dict[str, object]:
+def hello(request: Request) -> dict[str, object]:
     return {"version": __version__, "pid": os.getpid()}
 
 
-def diagnosis(progress: Progress) -> list[Check]:
+def diagnosis(request: Request) -> list[Verdict]:
     found = []
-    for check in checks():
+    for check in verdicts(request.workspace):
         found.append(check)
-        progress(len(found) / CHECK_COUNT, "Checking the backend")
+        request.progress(len(found) / CHECK_COUNT, "Checking the backend")
     return found

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from cuspid.geometry.contact import Contacts
+from cuspid.geometry.contact import Contacts, rigid_slopes
 from cuspid_shared import rigid
 
 from ..limits import surface_steps
@@ -81,7 +81,7 @@ def surface_excess(
             distance, vertex = (part[steps.stage[step]] for part in surface_steps(vertices, frames[index]))
             point = vertices[vertex]
             heading = (rigid.move(steps.motion[step], point[:, None])[:, 0] - point) / (distance[:, None] + 1e-12)
-            directions = np.hstack([heading, np.cross(point, heading)]) / cap_mm
+            directions = rigid_slopes(point, heading) / cap_mm
             curved = distance / cap_mm - np.einsum("ri,ri->r", directions, steps.value[step])
             rows.append(steps.along(step, directions, aim[index] - curved, weight))
     return rows
@@ -97,7 +97,5 @@ def penetration(
 ) -> Residuals:
     """Each contact's depth beyond `aim_mm`. `teeth` (P, 2) are the pairs that were searched."""
     both, stage = teeth[found.pair], found.stage[:, None]
-    axes, lever = frames[both, stage, :3, :3], found.point[:, None] - frames[both, stage, :3, 3]
-    normal = found.normal[:, None] * np.array([[-weight], [weight]])
-    slopes = np.stack([normal, np.cross(lever, normal)], axis=2) @ axes
+    slopes = weight * found.slopes(frames[both, stage])
     return residuals(unknown[both, stage], slopes, weight * (found.depth_mm - aim_mm), one_sided=True)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cuspid.geometry.contact import Contacts
 from cuspid_shared import rigid
 from cuspid_shared.progress import Progress, silent
 
@@ -92,7 +91,7 @@ class Refinement:
         reach = np.where(movable, np.minimum(wished, AIMED_MM) - LOOK_AHEAD_MM, np.inf)
         found = self.clearance.contacts(shown, pairs, reach, self.exact[tuple(pairs.solids.T)])
         wished = wished[found.pair, found.stage]
-        doubted = Contacts(*(part[wished < AIMED_MM] for part in found))
+        doubted = found.only(wished < AIMED_MM)
         wished = wished[wished < AIMED_MM]
         rows = joined(
             costs.step_departure(steps, self.proposed_steps),

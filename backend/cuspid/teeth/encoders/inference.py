@@ -1,16 +1,14 @@
 """Tooth frames and shape codes from the shipped encoders."""
 
-from functools import cache
-
 import numpy as np
 import torch
 
-from cuspid.learning.device import best_device, falls_back_to_cpu
+from cuspid.geometry.rotations import CUBE_TURNS, principal_axes
+from cuspid.learning.blocks import device_of
 from cuspid.learning.model_files import WEIGHTS, ModelFile
 from cuspid.learning.weights import load_weights
 from cuspid_shared import fdi, rigid
 
-from ..frames import CUBE_TURNS
 from .inputs import as_right_side, kind_index, seen_from
 from .networks import FRAME_POINTS, FrameEncoder, ShapeEncoder
 
@@ -18,8 +16,9 @@ FILE, KIND = WEIGHTS / "tooth_encoders.safetensors", "pair of tooth encoders"
 PASSES = 3
 
 
-@falls_back_to_cpu
-def encode_frames(teeth: list[int], clouds: np.ndarray, guesses: np.ndarray | None = None) -> np.ndarray:
+def encode_frames(
+    teeth: list[int], clouds: np.ndarray, network: FrameEncoder, guesses: np.ndarray | None = None
+) -> np.ndarray:
     """The frames (T, 4, 4) of teeth, given their `farthest_points` (T, N, 6).
 
     `guesses` (T, 3, 3) are rotations within about 70° of the frames, such as the arch suggests. Without them each tooth
@@ -29,23 +28,24 @@ def encode_frames(teeth: list[int], clouds: np.ndarray, guesses: np.ndarray | No
     mirrors = np.array([np.diag([-1.0 if fdi.is_left(tooth) else 1.0, 1, 1, 1]) for tooth in teeth])
     centres = clouds[..., :3].mean(1, keepdims=True)
     if guesses is None:
-        axes = np.linalg.svd(clouds[..., :3] - centres, full_matrices=False)[2].swapaxes(1, 2)
-        starts = (axes * np.linalg.det(axes)[:, None, None])[:, None] @ CUBE_TURNS
+        starts = principal_axes(clouds[..., :3])[:, None] @ CUBE_TURNS
     else:
         starts = (mirrors[:, :3, :3] @ guesses @ mirrors[:, :3, :3])[:, None]
     frames = rigid.compose(starts, centres)
     for _ in range(PASSES):
-        frames, rightness = _corrected(teeth, clouds, frames)
+        frames, rightness = _corrected(teeth, clouds, frames, network)
     frames = np.take_along_axis(frames, rightness.argmax(1)[:, None, None, None], 1)
-    return mirrors @ _corrected(teeth, clouds, frames)[0][:, 0] @ mirrors
+    return mirrors @ _corrected(teeth, clouds, frames, network)[0][:, 0] @ mirrors
 
 
 @torch.inference_mode()
-def _corrected(teeth: list[int], clouds: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _corrected(
+    teeth: list[int], clouds: np.ndarray, frames: np.ndarray, network: FrameEncoder
+) -> tuple[np.ndarray, np.ndarray]:
     """Better frames than the trials `frames` (T, K, 4, 4), and how right (T, K) each trial was."""
-    seen = torch.as_tensor(seen_from(frames, clouds[:, None]), dtype=torch.float32, device=best_device())
-    kinds = torch.tensor([kind_index(tooth) for tooth in teeth], device=best_device())
-    by_trial = [shipped()[0](trial, kinds) for trial in seen.unbind(1)]
+    seen = torch.as_tensor(seen_from(frames, clouds[:, None]), dtype=torch.float32, device=device_of(network))
+    kinds = torch.tensor([kind_index(tooth) for tooth in teeth], device=device_of(network))
+    by_trial = [network(trial, kinds) for trial in seen.unbind(1)]
     votes, centres, rightness = (torch.stack(part, 1).double().cpu().numpy() for part in zip(*by_trial, strict=True))
     real, imaginary = np.split(votes.mean(2), [1], axis=-1)
     sine = np.linalg.norm(imaginary, axis=-1, keepdims=True) + 1e-12
@@ -55,16 +55,11 @@ def _corrected(teeth: list[int], clouds: np.ndarray, frames: np.ndarray) -> tupl
 @torch.no_grad()
 def encode_shapes(teeth: list[int], clouds: np.ndarray, network: ShapeEncoder) -> np.ndarray:
     """Shape codes (T, CODE_SIZE) of clouds (T, N, 6) that lie in their tooth frames."""
-    right = torch.as_tensor(as_right_side(teeth, clouds), dtype=torch.float32, device=best_device())
+    right = torch.as_tensor(as_right_side(teeth, clouds), dtype=torch.float32, device=device_of(network))
     return network(right).cpu().numpy()
 
 
-def shipped() -> tuple[FrameEncoder, ShapeEncoder]:
-    return _kept(best_device())
-
-
-@cache
-def _kept(device: torch.device) -> tuple[FrameEncoder, ShapeEncoder]:
+def shipped_encoders(device: torch.device) -> tuple[FrameEncoder, ShapeEncoder]:
     file = ModelFile.load(FILE, KIND)
     frames, shapes = FrameEncoder(), ShapeEncoder()
     load_weights(frames, file.under("frames/"))

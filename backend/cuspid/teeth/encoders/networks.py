@@ -1,21 +1,16 @@
 """The frame encoder and the shape auto-encoder. Both are PointNets over the clouds of right teeth."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from cuspid.learning.blocks import CROWN_MM, perceptron
+
 from .inputs import KINDS, POINTS
 
 CODE_SIZE = 16
 FRAME_POINTS = 200  # of the farthest points; the frame encoder runs several times a tooth
-CROWN_MM = 5.0  # brings coordinates near 1
-
-
-def perceptron(*widths: int) -> nn.Sequential:
-    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU(inplace=True))]
-    return nn.Sequential(*layers[:-1])
 
 
 def _scaled(clouds: Tensor) -> Tensor:
@@ -81,17 +76,3 @@ class ShapeDecoder(nn.Module):
 def quaternion_loss(votes: Tensor, truth: Tensor) -> Tensor:
     """The paper's equation 7 for each tooth, with q and -q the same rotation: votes (B, N, 4), truth (B, 4)."""
     return (1 - (votes * truth[:, None]).sum(-1).abs()).mean(1)
-
-
-def nearest(points: Tensor, others: Tensor) -> Tensor:
-    """For each of `points` (..., N, 3), the nearest of `others` (..., M, 3)."""
-    with torch.no_grad():
-        closeness = points @ others.mT - others.square().sum(-1)[..., None, :] / 2
-        index = closeness.max(-1, keepdim=True).indices
-    return others.gather(-2, index.expand_as(points))
-
-
-def chamfer_loss(points: Tensor, others: Tensor) -> Tensor:
-    """The paper's equation 8, in mm² a point."""
-    there, back = points - nearest(points, others), others - nearest(others, points)
-    return there.square().sum(-1).mean() + back.square().sum(-1).mean()

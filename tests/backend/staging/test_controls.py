@@ -75,12 +75,12 @@ def test_controls_that_cannot_be_obeyed_are_refused(settings, message):
 
 
 def test_a_tooth_missing_from_the_target_must_be_extracted():
-    with pytest.raises(BadInput, match=r"target lacks tooth 14.*--extract"):
+    with pytest.raises(BadInput, match=r"target lacks tooth 14.*extract="):
         cuspid.plan(replace(CASE, target={tooth: pose for tooth, pose in CASE.target.items() if tooth != 14}))
 
 
 def test_a_refusal_names_the_control_that_caused_it():
-    with pytest.raises(NoValidPlan, match="The target moves tooth 11, but locked"):
+    with pytest.raises(NoValidPlan, match="locked teeth stay where they are: tooth 11"):
         cuspid.plan(CASE, lock=(11,))
     with pytest.raises(NoValidPlan, match=r"Tooth 13 needs 20\d stages.*delays"):
         cuspid.plan(CASE, delay={13: 199})

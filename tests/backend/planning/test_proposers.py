@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 from cuspid.motion.training.datasets import worst_overlap_mm
-from cuspid.planning.proposers import proposer
+from cuspid.planning.proposers import proposals, proposer_for
 from cuspid.simulation.cases import simulate
 from cuspid.staging.clearance import Clearance
 from cuspid.staging.limits import limit_use, steps_of
 from cuspid.staging.problem import StagingProblem
 from cuspid.staging.timing import timing, totals
+from cuspid.workspace import DEFAULT_WORKSPACE
 from cuspid_shared import rigid
 from cuspid_shared.movements import moved_frame
 from cuspid_shared.settings import METHODS, PATTERNS
@@ -28,7 +29,7 @@ def having(problem, **settings):
 
 def propose(problem, count=1, **settings):
     problem = having(problem, **{"method": "diffusion"} | settings)
-    return proposer(problem.settings.method)(problem, count)
+    return proposals(problem, proposer_for(problem.settings, DEFAULT_WORKSPACE), count)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -45,8 +46,21 @@ def test_proposals_lead_from_the_start_to_the_target(problem, method, pattern):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("stages", [1, 7, 200])
-def test_a_given_stage_count_is_kept(problem, method, stages):
-    assert propose(problem, method=method, stages=stages, pattern="sequential")[0].frames.shape[1] == stages + 1
+def test_a_proposer_keeps_the_stage_count_of_its_timing(problem, method, stages):
+    problem = having(problem, method=method, pattern="sequential")
+    timed = timing(problem).within(dict.fromkeys(problem.arches, stages))
+    (motion,) = proposer_for(problem.settings, DEFAULT_WORKSPACE).propose([timed], 0)
+    assert motion.frames.shape[1] == stages + 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_a_delay_is_part_of_the_timing_that_is_proposed_from(problem, method, pattern):
+    index = int(problem.need.argmax())
+    (motion,) = propose(problem, method=method, pattern=pattern, delay={problem.numbers[index]: 9})
+    assert np.abs(motion.frames[index, :10] - problem.start[index]).max() < 1e-5
+    assert np.abs(motion.frames[index, -1] - problem.end[index]).max() < 1e-5
+    assert limit_use(steps_of(motion.frames), problem.limits)[index].max() < 1.5
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -12,8 +12,8 @@ from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.settings import MAX_STAGES, AttachmentThresholds, Limits, Pin, Settings, SetupOptions
 
-from ..scene import objects
-from ..scene.records import ToothRecord
+from . import objects
+from .records import ToothRecord
 
 DEFAULT = Settings()
 Options = TypeVar("Options", Limits, SetupOptions, AttachmentThresholds)
@@ -138,6 +138,30 @@ def settings_of(scene: bpy.types.Scene) -> Settings:
         attachments=_options(AttachmentThresholds, chosen.attachments),
         days_per_stage=chosen.days_per_stage,
     )
+
+
+def take_settings(scene: bpy.types.Scene, settings: Settings) -> None:
+    """The inverse of `settings_of`, for a saved case's. Its moves by number are in the target already."""
+    chosen = scene.cuspid
+    for name in ("method", "pattern", "days_per_stage", "ipr_front_mm", "ipr_back_mm"):
+        setattr(chosen, name, getattr(settings, name))
+    chosen.stages, chosen.seed, chosen.model = settings.stages or 0, settings.seed % 2**31, settings.model or ""
+    _take_options(chosen.limits, settings.limits)
+    _take_options(chosen.attachments, settings.attachments)
+    _take_options(chosen.setup, settings.setup)
+    for tooth, obj in objects.teeth(scene).items():
+        own = obj.cuspid
+        own.lock, own.delay = tooth in settings.lock, settings.delay.get(tooth, 0)
+        own.extract, own.extract_stage = tooth in settings.extract, settings.extract.get(tooth, 1)
+        own.has_limits = tooth in settings.tooth_limits
+        _take_options(own.limits, settings.limits_of(tooth))
+        pins = {str(pin.stage): np.ravel(pin.pose).tolist() for pin in settings.pins if pin.tooth == tooth}
+        ToothRecord(obj).pins = pins or None
+
+
+def _take_options(group: bpy.types.PropertyGroup, options: Limits | SetupOptions | AttachmentThresholds) -> None:
+    for name, value in vars(options).items():
+        setattr(group, name, ", ".join(map(str, value)) if isinstance(value, tuple) else value or 0)
 
 
 def moves(obj: bpy.types.Object) -> bool:

@@ -3,14 +3,17 @@ import pytest
 import torch
 
 from cuspid.crowns import dentition
+from cuspid.learning.blocks import chamfer_loss
 from cuspid.simulation.damage import DAMAGES, cut_open
-from cuspid.teeth.encoders.inference import encode_frames, encode_shapes, shipped
+from cuspid.simulation.encoder_data import generated_clouds
+from cuspid.teeth.encoders.inference import encode_frames, encode_shapes, shipped_encoders
 from cuspid.teeth.encoders.inputs import POINTS, farthest_points
-from cuspid.teeth.encoders.networks import chamfer_loss, quaternion_loss
-from cuspid.teeth.encoders.training import FrameObjective, ShapeObjective, generated_clouds
+from cuspid.teeth.encoders.networks import quaternion_loss
+from cuspid.teeth.encoders.training import FrameObjective, ShapeObjective
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 
+FRAMES, SHAPES = shipped_encoders(torch.device("cpu"))
 PLACE = rigid.from_vector(np.array([30, -20, 50, 1.0, -2.0, 0.5]))
 
 
@@ -45,7 +48,7 @@ def test_frames_are_found_from_a_poor_guess(crowns, damage):
     meshes = [DAMAGES[damage][0](crown, random) if damage else crown for crown in crowns.values()]
     clouds = np.array([farthest_points(mesh.moved(PLACE)) for mesh in meshes])
     guesses = PLACE[:3, :3] @ rigid.rotation_of(random.normal(0, np.radians(15), (len(meshes), 3)))
-    frames = encode_frames(list(crowns), clouds, guesses)
+    frames = encode_frames(list(crowns), clouds, FRAMES, guesses)
     assert rigid.is_rigid(frames)
     assert np.median(degrees_off(frames)) < 4
     assert np.median(np.linalg.norm(frames[:, :3, 3] - PLACE[:3, 3], axis=1)) < 0.6
@@ -54,13 +57,13 @@ def test_frames_are_found_from_a_poor_guess(crowns, damage):
 def test_frames_are_found_without_a_guess(crowns):
     teeth = [11, 23, 26, 36, 43]
     clouds = np.array([farthest_points(crowns[tooth].moved(PLACE)) for tooth in teeth])
-    assert degrees_off(encode_frames(teeth, clouds)).max() < 10
+    assert degrees_off(encode_frames(teeth, clouds, FRAMES)).max() < 10
 
 
 def test_codes_tell_of_the_tooth_and_not_of_the_scan(crowns):
     teeth, random = [11, 13, 14, 16, 41], np.random.default_rng(2)
     whole, cut = (
-        encode_shapes(teeth, np.array([farthest_points(change(crowns[tooth])) for tooth in teeth]), shipped()[1])
+        encode_shapes(teeth, np.array([farthest_points(change(crowns[tooth])) for tooth in teeth]), SHAPES)
         for change in (lambda crown: crown, lambda crown: cut_open(crown, random))
     )
     assert whole.shape == (5, 16)

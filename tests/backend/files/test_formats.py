@@ -8,9 +8,8 @@ import trimesh
 from cuspid.intake import read_mesh, read_meshes, write_stl
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
-
-from .patients import corners, crown
-from .saving import save, save_objects, save_teeth3ds, save_vtp
+from tests.backend.intake.patients import corners, crown
+from tests.backend.intake.saving import save, save_objects, save_teeth3ds, save_vtp
 
 BALL = Mesh(np.array((ball := trimesh.creation.icosphere(1, 4)).vertices), np.array(ball.faces))
 PARTS = {tooth: Mesh(BALL.vertices + tooth, BALL.faces) for tooth in (0, 11, 26)}

@@ -1,4 +1,4 @@
-"""Pieces that the panels share."""
+"""What panels and dialogs share."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ import bpy
 
 from cuspid_shared import fdi, notation
 
-from ..job import Action, Job
+from .job import Action, Job
 
 PIXELS_A_LETTER = 6.3
 
