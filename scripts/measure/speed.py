@@ -36,10 +36,12 @@ from cuspid_shared.mesh import Mesh
 from cuspid_shared.settings import METHODS, Settings
 
 NUDGE = rigid.from_vector(np.array([0.02, 0.02, 0.02, 0, 0, 0]))
+# A process inherits its parent's peak, so a small one stands between the benchmark and the plan.
 PEAK_MEMORY = """
-import resource, sys, cuspid
-cuspid.plan(cuspid.load_case(*sys.argv[1:3]), method=sys.argv[3])
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6))
+import resource, subprocess, sys
+plan = "import sys, cuspid; cuspid.plan(cuspid.load_case(*sys.argv[1:3]), method=sys.argv[3])"
+subprocess.run([sys.executable, "-c", plan, *sys.argv[1:]], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6))
 """
 
 

@@ -11,6 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from cuspid.anatomy.fitting import Fit, shortened_step
 from cuspid.anatomy.mean_crowns import Template, template_number, template_of
@@ -31,7 +32,7 @@ UNSEEN_MM2 = 0.1  # a patch with much less area than this reads as the mean crow
 
 
 class Patches(NamedTuple):
-    shares: np.ndarray  # (PATCHES, P) how much each of the template's points belongs to each patch
+    shares: csr_array  # (PATCHES, P) how much each of the template's points belongs to each patch
     base: np.ndarray  # (4,) the plane of the template's base: a point's height over it is base · (x, y, z, 1)
 
 
@@ -83,15 +84,14 @@ def _shipped() -> dict[str, np.ndarray]:
 def _patches(number: int) -> Patches:
     template = template_of(number)[0]
     floor = template.points[template.normals[:, 2] < -0.8]
-    slope_x, slope_y, height = np.linalg.lstsq(np.column_stack([floor[:, :2], np.ones(len(floor))]), floor[:, 2], None)[
-        0
-    ]
+    places = np.column_stack([floor[:, :2], np.ones(len(floor))])
+    slope_x, slope_y, height = np.linalg.lstsq(places, floor[:, 2], None)[0]
     base = np.array([-slope_x, -slope_y, 1, -height])
     crown = Cloud(template.points, template.normals, np.ones(len(template.points)))
     centres = crown.only(crown.points @ base[:3] + base[3] > ABOVE_BASE_MM[1]).farthest(PATCHES)
     apart = np.square(centres.points[:, None] - crown.points).sum(-1)
     shares = np.exp(-apart / (2 * PATCH_MM**2)) * (centres.normals @ crown.normals.T).clip(min=0)
-    return Patches(np.where(shares > 1e-3, shares, 0).astype(np.float32), base)
+    return Patches(csr_array(np.where(shares > 1e-3, shares, 0).astype(np.float32)), base)
 
 
 @kernel

@@ -140,7 +140,7 @@ def test_training_never_writes_over_another_kind_of_file(clinic, run_cuspid):
 
 
 def test_a_model_file_keeps_everything(tmp_path, case):
-    model = replace(MotionModel.untrained(Design(width=16, layers=1, shape=False), CPU), patterns=("sequential",))
+    model = replace(MotionModel.untrained(Design(width=16, layers=1, shape=False), CPU), patterns=("simultaneous",))
     model.stage_rules = {pattern: 2 * rule for pattern, rule in model.stage_rules.items()}
     model.save(tmp_path / "model")
     loaded = motion_model(tmp_path / "model")
