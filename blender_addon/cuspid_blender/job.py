@@ -192,7 +192,8 @@ def as_field(option: Option) -> str:
     """The option as the panels and the file browser have it."""
     if option.name == "numbers":
         return "the option Number as " + "; ".join(f"'{name}={tooth}'" for name, tooth in option.value.items())
-    label = f"the option {option.name.capitalize()}"
+    field = bpy.context.scene.cuspid.bl_rna.properties.get(option.name)
+    label = f"the option {field.name if field else option.name.capitalize()}"
     return label if option.value is None else f"{label} set to {str(option.value).capitalize()}"
 
 

@@ -231,6 +231,10 @@ class Settings:
             if "tooth_limits" in given:
                 own = given["tooth_limits"]
                 given["tooth_limits"] = {tooth: replace(given["limits"], **own[tooth]) for tooth in own}
+            else:  # a tooth's own limits are those that differ from the case's
+                for tooth, limits in self.tooth_limits.items():
+                    own = {name: value for name, value in vars(limits).items() if value != getattr(self.limits, name)}
+                    given.setdefault("tooth_limits", {})[tooth] = replace(given["limits"], **own)
             if "pins" in given:
                 given["pins"] = [Pin(**pin) for pin in given["pins"]]
             return replace(self, **given)

@@ -45,6 +45,8 @@ def batch(
             folder, out, changes, jobs=jobs, scheduler=scheduler, wording=as_flag, progress=progress, **reading
         )
     failed = [row for row in rows if row["result"] != "valid"]
+    for row in filter(lambda row: row.get("warnings"), rows):
+        print(f"{row['case']}: {row['warnings']}")
     print(f"{len(rows) - len(failed)} of {len(rows)} cases have a valid plan. See {out / 'summary.csv'}.")
     if failed:
         kind = BadInput if any(row["result"] == "bad input" for row in failed) else NoValidPlan

@@ -29,7 +29,7 @@ def as_flag(option: Option) -> str:
     """The option as the command line has it, ready to paste into a shell."""
     if option.name == "numbers":
         return " ".join(f"--number {shlex.quote(f'{name}={tooth}')}" for name, tooth in option.value.items())
-    flag = "--" + option.name.replace("_", "-")
+    flag = "--" + option.name.removesuffix("_mm").replace("_", "-")
     return flag if option.value is None else f"{flag} {shlex.quote(str(option.value))}"
 
 

@@ -111,7 +111,8 @@ def summary(made: Plan) -> str:
         lines.append(
             f"IPR of {ipr['mm']:.2f} mm between {fdi.listed(ipr['teeth'])} by stage {ipr['stage']}{estimated}."
         )
-    return "\n".join([*lines, *(each["text"] for each in made.findings), *made.other_notes])
+    lines += [("Warning: " if each["level"] == "warning" else "") + each["text"] for each in made.findings]
+    return "\n".join([*lines, *made.other_notes])
 
 
 def _pin(case: "Case", entry: str) -> Pin:

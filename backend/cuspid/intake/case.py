@@ -15,6 +15,7 @@ from cuspid_shared.records import Record
 from cuspid_shared.settings import Settings
 
 from .case_file import CaseFile, Index, MeshEntry, ScanEntry, damage_in
+from .meshes.bodies import without_specks
 from .scan import GUM, NEITHER, Scan
 
 
@@ -29,6 +30,7 @@ class Case:
     notes: tuple[str, ...] = ()  # what was recognized or repaired on the way in; never a file's name
     scans: dict[Arch, Scan] = field(default_factory=dict)  # that the teeth and the gums were cut from, if they were
     settings: Settings = field(default_factory=Settings)
+    unchecked: bool = False  # labels or numbers were changed since they were last held against the geometry
     unknown: Record = field(default_factory=dict, repr=False)  # what else its file held, to be written back
 
     @classmethod
@@ -51,6 +53,7 @@ class Case:
         changed = scan.differs_in(earlier) if earlier and is_same else {GUM, *own, *scan.teeth}
         parts = {label: scan.cut(label) for label in changed - {NEITHER}}
         gums = self.gums | ({arch: parts.pop(GUM)} if GUM in parts else {})
+        parts = {tooth: mesh and _cleaned(mesh) for tooth, mesh in parts.items()}
         teeth = {tooth: mesh for tooth, mesh in sorted((self.teeth | parts).items()) if mesh}
         # Another surface may lie anywhere, so the motions that were made for the earlier one mean nothing on it.
         kept = teeth.keys() if is_same else teeth.keys() - changed
@@ -60,6 +63,7 @@ class Case:
             target=self.target and {tooth: motion for tooth, motion in self.target.items() if tooth in kept},
             gums={jaw: mesh for jaw, mesh in gums.items() if mesh},
             scans=self.scans | {arch: scan},
+            unchecked=True,
         )
 
     def relabelled(self, arch: Arch, faces: np.ndarray | Sequence[int], label: int) -> "Case":
@@ -90,7 +94,7 @@ class Case:
             scans[arch] = Scan(scan.mesh, labels, tuple(tooth for tooth in scan.unsure if tooth not in numbers))
         teeth = {new[tooth]: self.teeth[tooth] for tooth in sorted(new, key=new.__getitem__)}
         target = self.target and {new[tooth]: motion for tooth, motion in self.target.items() if tooth in new}
-        return replace(self, teeth=teeth, target=target, scans=scans)
+        return replace(self, teeth=teeth, target=target, scans=scans, unchecked=True)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the file `path` if its name ends in .cuspid, or else `case.cuspid` in that folder. Gives the file."""
@@ -111,6 +115,7 @@ class Case:
             target=None if self.target is None else {str(n): np.asarray(it).tolist() for n, it in self.target.items()},
             settings=self.settings.to_dict(),
             notes=list(self.notes),
+            unchecked=self.unchecked,
         )
         meshes |= {f"scans/{arch}": scan.mesh for arch, scan in self.scans.items()}
         labels = {f"scans/{arch}": scan.labels for arch, scan in self.scans.items()}
@@ -139,7 +144,16 @@ class Case:
             settings = Settings.from_stored(index["settings"])
         require_within_limits({f"Tooth {tooth}": len(mesh.faces) for tooth, mesh in teeth.items()})
         target = None if index["target"] is None else motions
-        return cls(teeth, target, gums, index["mm_per_input_unit"], tuple(index["notes"]), scans, settings, unknown)
+        unit, notes = index["mm_per_input_unit"], tuple(index["notes"])
+        return cls(teeth, target, gums, unit, notes, scans, settings, index["unchecked"], unknown)
+
+
+def _cleaned(tooth: Mesh) -> Mesh:
+    """A label on two large bodies may be halfway through its correction, so it is refused only when it is used."""
+    try:
+        return without_specks(tooth, "")
+    except BadInput:
+        return tooth
 
 
 def _arch(name: str) -> Arch:

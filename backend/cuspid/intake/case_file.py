@@ -44,6 +44,7 @@ class Index(TypedDict):
     target: dict[str, Matrix] | None
     settings: Record
     notes: list[str]
+    unchecked: bool
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,16 +16,16 @@ from cuspid_shared.plan import Plan
 
 from .case import Case
 from .case_file import saved_case_at
+from .checking import with_checked_labels
 from .folders import mesh_files, read_file, read_meshes, require_files_within_limits
 from .meshes.bodies import without_specks
 from .meshes.names import answers_to, number_option, says_hardware
 from .meshes.samples import sample, spreads
 from .meshes.sorting import find_gums, with_arches_split
 from .meshes.units import scaled
-from .numbering.contradictions import contradictions
 from .numbering.identify import Identity
 from .options import LEFT_OUT, Options
-from .recognition import Recognized, kept_number_note, recognize_with
+from .recognition import Recognized, recognize_with
 from .target import find_motions
 
 SMALLEST_GUM_SPREAD_MM = 7.0
@@ -66,10 +66,7 @@ def recognize_at(initial: Path, target: Mapping[str, Mesh] | None, options: Opti
             raise BadInput(number_option(name, tooth), f" names no tooth of the saved case. Give one like '{example}'.")
     if corrections := {numbers[name]: tooth for name, tooth in options.numbers.items() if name in numbers}:
         case = case.renumbered(corrections)
-        found = contradictions(
-            {tooth: points for tooth, it in case.teeth.items() if (points := sample(it)) is not None}
-        )
-        case = replace(case, notes=(*case.notes, *map(kept_number_note, found)))
+    case = with_checked_labels(case, corrections.values())
     if target is not None:
         case = with_target(case, target, options)
     gums = {f"{arch} gum": arch for arch in case.gums}

@@ -24,7 +24,7 @@ from .workers import each
 
 OWN_SETTINGS, RECEIPT = "settings.json", "batch.json"
 FIGURES = ("arch_overlap_mm", "bite_overlap_mm", "bite_opening_mm", "path_mm")
-COLUMNS = ("case", "result", "teeth", "stages", "ipr_contacts", *FIGURES, "seconds", "message")
+COLUMNS = ("case", "result", "teeth", "stages", "ipr_contacts", *FIGURES, "seconds", "warnings", "message")
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,7 @@ def _saved(outcome: tuple[Plan, float] | CuspidError, out: Path, fingerprint: st
         "ipr_contacts": len(made.ipr),
         **{name: dict(made.check)[name] for name in FIGURES},
         "seconds": round(seconds, 2),
+        "warnings": " ".join(each["text"] for each in made.findings if each["level"] == "warning"),
         "message": first_few(made.check["faults"]) or " ".join(made.notes),
     }
     made.save(out)

@@ -12,6 +12,7 @@ from cuspid.analysis.findings import moved_jaws, with_findings
 from cuspid.analysis.jaw_relation import jaw_relation
 from cuspid.geometry.compiled import small_matrices
 from cuspid.intake.case import Case
+from cuspid.intake.checking import with_checked_labels
 from cuspid.learning.device import OUT_OF_MEMORY
 from cuspid.setup import auto_setup
 from cuspid.staging.check import SAME_PLACE_MM, checked
@@ -82,11 +83,14 @@ def problem_of(
     case: Case, settings: Settings, workspace: Workspace, progress: Progress = silent
 ) -> tuple[StagingProblem, list[str]]:
     """The prepared teeth with where they are to end, by the case's target or by automatic setup; and notes on that."""
+    case = with_checked_labels(case)
     settings.require_known()
     settings.require_teeth_among(case.teeth)
     teeth = prepare(case.teeth, workspace)
     relation = workspace.results.made(("relation", key_of(teeth)), lambda: jaw_relation(teeth))
     target, notes = case.target, [*case.notes, *filter(None, [relation.note])]
+    if unsure := [tooth for scan in case.scans.values() for tooth in scan.unsure]:
+        notes.append(f"The scan marks {fdi.listed(unsure)} as unsure. Look at the outline and the number.")
     if target is None:
         setup = auto_setup(teeth, settings, in_bite=relation.in_bite, workspace=workspace, progress=progress)
         target, notes = setup.target, [*notes, *setup.notes]
@@ -110,7 +114,13 @@ def _require_possible_target(clearance: Clearance) -> None:
         doubts = [each["text"] for each in _moved_jaws(clearance.problem)]
         if locked:
             doubts.append(f"Whatever the target says, locked teeth stay where they are: {fdi.listed(locked)}.")
-        raise NoValidPlan(" ".join([cause, "Move those teeth apart, or raise the IPR cap.", *doubts]), faults=faults)
+        remedy = (
+            " Move those teeth apart, or raise the IPR cap with ",
+            Option("ipr_front_mm"),
+            " or ",
+            Option("ipr_back_mm"),
+        )
+        raise NoValidPlan(cause, *remedy, " ".join([".", *doubts]), faults=faults)
 
 
 def _end_frames(

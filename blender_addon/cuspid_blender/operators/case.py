@@ -10,6 +10,7 @@ from bpy.props import CollectionProperty, EnumProperty, StringProperty
 
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
+from cuspid_shared.settings import Settings
 from cuspid_shared.wire.client import Steps
 
 from .. import backend
@@ -98,6 +99,7 @@ class CUSPID_OT_import_case(Recognition, Browsing, Job):
 
         if not adding:
             self._remove_earlier_case(scene)
+            _forget_patients_settings(scene)
             objects.begin_case(scene, found["mm_per_input_unit"])
         treatment.replace_plans(scene, [])
         had_target = edits.has_target(scene)
@@ -109,6 +111,7 @@ class CUSPID_OT_import_case(Recognition, Browsing, Job):
         edits.set_frames(scene, found["frames"])
         if found["settings"]:
             take_settings(scene, found["settings"])
+            CaseRecord(scene).has_own_settings = True
         _take_notes(self, scene, found["notes"])
         objects.select_only(objects.teeth(scene).values())
         scene.cuspid.show_numbers = True
@@ -252,3 +255,11 @@ CLASSES = (
     CUSPID_OT_edit_target,
     CUSPID_OT_select_teeth,
 )
+
+
+def _forget_patients_settings(scene: bpy.types.Scene) -> None:
+    """What was chosen for one patient must not pass to the next. Limits that the user set stay."""
+    if CaseRecord(scene).has_own_settings:
+        take_settings(scene, Settings())
+    elif CaseRecord(scene).placement is not None:
+        scene.cuspid.setup.close_gaps = ""

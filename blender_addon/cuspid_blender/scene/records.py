@@ -62,6 +62,7 @@ class CaseRecord(Record):
     plans = Field(())  # each as plan.json's text; more than one after Alternatives
     chosen = Field(0)
     target_edited = Field(False)  # since the plan was made
+    has_own_settings = Field(False)  # the scene's settings came with a saved case, and go with it
     notes = Field(())
     setup_notes = Field(())
     passed_over = Field(())  # the names of objects that were found not to be teeth

@@ -11,7 +11,7 @@ from bl_ext.user_default.cuspid.scene import reading
 
 from cuspid_shared.wire.client import finish
 
-from .common import OUT, assert_scene_plays, go_to, meanwhile, ops, plan, planned, points, scene, tooth
+from .common import CASE, OUT, assert_scene_plays, go_to, meanwhile, ops, plan, planned, points, scene, tooth
 
 
 def save_and_export():
@@ -59,3 +59,5 @@ def open_saved_case():
     ops.import_case(directory=str(OUT / "saved"))
     ops.plan()
     plan().save(OUT / "from blender")
+    ops.import_case(directory=str(CASE / "initial"))
+    assert abs(scene().cuspid.limits.horizontal_mm - 0.25) < 1e-6  # the next patient gets none of its settings

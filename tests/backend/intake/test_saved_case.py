@@ -11,6 +11,8 @@ import cuspid
 from cuspid import BadInput, Case, Scan, Settings
 from cuspid.geometry.parts import joined
 from cuspid.teeth import prepare
+from cuspid_shared import fdi
+from cuspid_shared.mesh import Mesh
 from tests.backend.intake.patients import UPPER, gum, patient
 from tests.mean_mouth import UPPER_FRONT, mouth, write_case
 
@@ -70,7 +72,9 @@ def test_a_case_opens_as_it_was_saved(case, tmp_path, name):
 
 def test_correcting_a_label_redoes_only_the_teeth_that_it_touches(case):
     before = prepare(case.teeth)
-    faces = np.flatnonzero(case.scans["upper"].labels == 14)[:20]
+    scan = case.scans["upper"]
+    away = np.linalg.norm(scan.mesh.vertices[scan.mesh.faces[:, 0]] - case.teeth[15].vertices.mean(0), axis=1)
+    faces = np.where(scan.labels == 14, away, np.inf).argsort()[:20]
     corrected = case.relabelled("upper", faces, 15)
     assert [tooth for tooth, mesh in corrected.teeth.items() if mesh is not case.teeth[tooth]] == [14, 15]
     assert [number for number, tooth in prepare(corrected.teeth).items() if tooth is not before[number]] == [14, 15]
@@ -113,7 +117,7 @@ def test_what_a_later_release_adds_is_written_back(case, tmp_path):
         index["settings"] |= {"pattern": "spiral", "total_ipr": 2}
 
     stored = rewritten(file := case.save(tmp_path / "later.cuspid"), add, **{"photos/front.jpg": b"picture"})
-    opened = cuspid.load_case(file)
+    opened = Case.load(file)
     with zipfile.ZipFile(opened.save(tmp_path / "again.cuspid")) as archive:
         assert json.loads(archive.read("case.json")) == stored and archive.read("photos/front.jpg") == b"picture"
     with pytest.raises(BadInput, match=r"later Cuspid.*spiral"):
@@ -154,3 +158,31 @@ def test_saving_replaces_only_a_saved_case_and_never_lies_among_meshes(case, tmp
     case.save(case.save(tmp_path / "saved")).rename(tmp_path / "meshes" / "initial" / "case.cuspid")
     with pytest.raises(BadInput, match="holds both"):
         cuspid.load_case(tmp_path / "meshes" / "initial")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda scan: Scan(scan.mesh, np.array([it and fdi.mirrored(it) for it in scan.labels.tolist()])), "swapped"),
+        (lambda scan: Scan(Mesh(scan.mesh.vertices / 10, scan.mesh.faces), scan.labels), "in millimetres"),
+        (lambda scan: scan.relabelled(np.flatnonzero(scan.labels == 17)[:1], 18), "tooth 18 is far from a tooth's size"),
+        (lambda scan: scan.relabelled(scan.labels == 26, 11), "Tooth 11"),
+    ],
+)
+def test_wrong_labels_are_never_planned_even_after_saving(scan, tmp_path, spoil, message):
+    case = Case.from_scans(spoil(scan))
+    with pytest.raises(BadInput, match=f"(?i){message}"):
+        cuspid.plan(case)
+    with pytest.raises(BadInput, match=f"(?i){message}"):
+        cuspid.load_case(case.save(tmp_path))
+
+
+def test_a_speck_of_a_label_is_no_part_of_its_tooth(case):
+    corrected = case.relabelled("upper", np.flatnonzero(case.scans["upper"].labels == 26)[:3], 11)
+    assert corrected.teeth[11].hash == case.teeth[11].hash
+
+
+def test_a_tooth_with_limits_of_its_own_follows_the_cases_other_limits():
+    saved = Settings.from_dict({"limits": {"rotation_deg": 1.5}, "tooth_limits": {"23": {"tip_deg": 0.5}}})
+    own = saved.updated({"limits": {"rotation_deg": 1, "tip_deg": 0.8}}).limits_of(23)
+    assert (own.rotation_deg, own.tip_deg) == (1, 0.5)
