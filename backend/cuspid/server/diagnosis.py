@@ -10,6 +10,8 @@ from cuspid_shared import __version__
 from cuspid_shared.errors import CuspidError
 from cuspid_shared.wire.packets import PROTOCOL
 
+HANDSHAKE_MS = 10_000
+
 
 class Verdict(NamedTuple):
     label: str
@@ -49,9 +51,27 @@ def _device(workspace: Workspace) -> str:
 def _encryption(workspace: Workspace) -> str:
     import zmq
 
+    from .gate import Gate
+    from .keys import Keys
+
     if not zmq.has("curve"):
         raise CuspidError("This pyzmq was built without CURVE. Install pyzmq from its wheel.")
-    return f"CURVE; ZeroMQ {zmq.zmq_version()}"
+    keys = Keys.new()
+    with (
+        zmq.Context() as context,
+        (gate := Gate(context, keys.client_key)).socket,
+        gate.server(keys.server_secret) as server,
+        context.socket(zmq.DEALER) as client,
+    ):
+        client.linger, client.curve_serverkey = 0, keys.server_key.encode()
+        client.curve_publickey, client.curve_secretkey = keys.client_key.encode(), keys.client_secret.encode()
+        client.connect(f"tcp://127.0.0.1:{server.bind_to_random_port('tcp://127.0.0.1')}")
+        client.send(b"")
+        if gate.socket.poll(HANDSHAKE_MS):
+            gate.answer()
+        if not server.poll(HANDSHAKE_MS):
+            raise CuspidError("A connection to this machine itself failed. Let Python through the firewall.")
+    return f"CURVE, tried over loopback; ZeroMQ {zmq.zmq_version()}"
 
 
 def _motion_model(workspace: Workspace) -> str:

@@ -17,10 +17,14 @@ class Keys:
     port: int = 0  # where they were last served
 
     @classmethod
+    def new(cls) -> "Keys":
+        return cls(zmq.curve_keypair()[1].decode(), zmq.curve_keypair()[1].decode())
+
+    @classmethod
     def kept_with(cls, connection_file: Path) -> "Keys":
         """The keys of an earlier run, or new ones where there is no connection file."""
         if not connection_file.exists():
-            return cls(zmq.curve_keypair()[1].decode(), zmq.curve_keypair()[1].decode())
+            return cls.new()
         earlier, secret_file = Connection.load(connection_file), _secret_file(connection_file)
         for file in (connection_file, secret_file):
             if not file.is_file() or not _is_private(file):
@@ -31,11 +35,15 @@ class Keys:
         return cls(secret, earlier.client_secret, earlier.port)
 
     @property
+    def server_key(self) -> str:
+        return _public(self.server_secret)
+
+    @property
     def client_key(self) -> str:
         return _public(self.client_secret)
 
     def publish(self, connection_file: Path, host: str, port: int) -> Connection:
-        connection = Connection(host, port, _public(self.server_secret), self.client_key, self.client_secret)
+        connection = Connection(host, port, self.server_key, self.client_key, self.client_secret)
         write_private(_secret_file(connection_file), self.server_secret)
         connection.save(connection_file)
         return connection

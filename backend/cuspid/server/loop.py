@@ -10,30 +10,19 @@ from pathlib import Path
 from typing import NoReturn
 
 import zmq
-from zmq.auth.thread import ThreadAuthenticator
 
 from cuspid.workspace import Workspace
 from cuspid_shared.errors import BadInput, CuspidError, Option
 from cuspid_shared.wire import messages, packets
 
 from .call import Call
+from .gate import Gate
 from .keys import Keys
 from .store import new_store
 
 LOOPBACK = "127.0.0.1"
 WORKERS = 8  # each client has one request at a time, so this many clients never wait for one another
 _TICK_S = 0.05
-_DOMAIN = "cuspid"
-
-
-class _OneKey:
-    """Lets in the holders of the connection file, and nobody else."""
-
-    def __init__(self, key: str) -> None:
-        self._key = key.encode()
-
-    def callback(self, domain: str, key: bytes) -> bool:
-        return key == self._key
 
 
 class Server:
@@ -41,20 +30,13 @@ class Server:
 
     def __init__(self, connection_file: Path, host: str = LOOPBACK, port: int | None = None) -> None:
         keys = Keys.kept_with(connection_file)
-        context = zmq.Context()
-        self._authenticator = ThreadAuthenticator(context)
-        self._authenticator.start()
-        self._authenticator.configure_curve_callback(_DOMAIN, _OneKey(keys.client_key))
-        self._socket = context.socket(zmq.ROUTER)
-        self._socket.curve_secretkey = keys.server_secret.encode()
-        self._socket.curve_server = True
-        self._socket.zap_domain = _DOMAIN.encode()
+        self._gate = Gate(zmq.Context(), keys.client_key)
+        self._socket = self._gate.server(keys.server_secret)
         self._socket.router_mandatory = True  # sending to a client that has gone then fails, which cancels its job
         self._socket.maxmsgsize = 2 * packets.MAX_PACKET_BYTES
         self._socket.rcvhwm = 16
         self._socket.sndhwm = 2 * packets.MAX_MESSAGE_BYTES // packets.PART_BYTES
         self._socket.tcp_keepalive, self._socket.tcp_keepalive_idle = 1, 60
-        self._socket.linger = 0
         port = keys.port if port is None else port
         try:
             self._socket.bind(f"tcp://{socket.gethostbyname(host)}:{port}")
@@ -79,11 +61,14 @@ class Server:
 
     def serve(self) -> NoReturn:
         poller = zmq.Poller()
+        poller.register(self._gate.socket, zmq.POLLIN)
         poller.register(self._socket, zmq.POLLIN)
         poller.register(self._bell.fileno(), zmq.POLLIN)
         next_tick = 0.0
         while True:
             ready = dict(poller.poll(round(1000 * (_TICK_S if self._calls else packets.HEARTBEAT_S))))
+            if self._gate.socket in ready:
+                self._gate.answer()
             if self._bell.fileno() in ready:
                 self._bell.recv(4096)
             while not self._outbox.empty():

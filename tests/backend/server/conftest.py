@@ -6,9 +6,13 @@ import pytest
 from cuspid_shared.wire.client import Client
 from cuspid_shared.wire.connection import Connection
 
-# The real server, with one more feature whose handlers wait, stream and fail on demand.
+# The real server, with one more feature whose handlers wait, stream and fail on demand. It runs as on Windows without
+# tornado: pyzmq takes its Windows branch, and the default event loop counts as the proactor.
 SERVER = """
-import sys
+import asyncio, sys, zmq.asyncio
+sys.modules["tornado"] = None
+asyncio.ProactorEventLoop = asyncio.SelectorEventLoop
+zmq.asyncio._get_selector = zmq.asyncio._get_selector_windows
 from cuspid.cli import main
 from cuspid.server import handlers
 handlers.__path__.append(sys.argv.pop(1))

@@ -2,6 +2,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 import zmq
 
 from cuspid.server.keys import Keys
+from cuspid.server.loop import WORKERS
 from cuspid.server.store import new_store
 from cuspid_shared.errors import BackendUnavailable, BadInput, CuspidError
 from cuspid_shared.mesh import Mesh
@@ -94,6 +96,16 @@ def test_long_jobs_do_not_starve_other_clients(backend, client):
         assert client.call("probe.running")["waiting"] == ["one", "two"]
         for job in jobs:
             job.close()
+
+
+def test_a_new_client_shakes_hands_while_every_worker_is_busy(backend):
+    with ExitStack() as running:
+        for number in range(WORKERS):
+            running.callback(begun(running.enter_context(backend.client()), f"busy {number}").close)
+        steps = running.enter_context(backend.client()).request("status.hello")
+        while next(steps) != (0.0, "Waiting for other users' jobs"):
+            time.sleep(0.001)
+        steps.close()
 
 
 def test_pieces_arrive_in_order_and_wait_for_a_slow_client(backend, client):
