@@ -19,7 +19,12 @@ from .records import Record, merged, without
 MAX_STAGES = 200
 METHODS = ("diffusion", "optimize", "interpolate")
 PATTERNS = ("simultaneous", "space-first", "sequential", "anterior-first")
-_BY_TOOTH = ("tooth_limits", "delay", "extract", "moves")
+# What it means when the target has a whole jaw elsewhere. `auto`: other coordinates, and Cuspid asks if in doubt.
+# `skeletal`: surgery or a bite jump moves the jaw, and the aligners do not. `dental`: the teeth go all that way.
+JAW_MOVEMENTS = ("auto", "skeletal", "dental")
+FACINGS = ("buccal", "mesial", "lingual", "distal")  # where a tooth's cheek or lip side points at the start
+_CHOICES = {"method": METHODS, "pattern": PATTERNS, "jaw_movement": JAW_MOVEMENTS}
+_BY_TOOTH = ("tooth_limits", "delay", "extract", "moves", "facing")
 
 
 # Values come from scripts and from files edited by hand. Each is stored as the plain type that JSON can hold.
@@ -127,11 +132,14 @@ class Settings:
     setup: SetupOptions = SetupOptions()
     attachments: AttachmentThresholds = AttachmentThresholds()
     days_per_stage: int = 14
+    jaw_movement: str = "auto"  # one of JAW_MOVEMENTS
+    facing: dict[int, str] = field(default_factory=dict)  # tooth → one of FACINGS, where its shape cannot tell
     unknown: Record = field(default_factory=dict, repr=False)  # see `from_stored`
 
     def __post_init__(self) -> None:
         self._make_plain()
-        for name, value, choices in (("method", self.method, METHODS), ("pattern", self.pattern, PATTERNS)):
+        chosen = [(name, getattr(self, name), choices) for name, choices in _CHOICES.items()]
+        for name, value, choices in chosen + [("facing", way, FACINGS) for way in self.facing.values()]:
             if value not in choices:
                 raise BadInput(f"There is no {name} '{value}'. Choose from {', '.join(choices)}.")
         if self.stages is not None and not 1 <= self.stages <= MAX_STAGES:
@@ -192,7 +200,7 @@ class Settings:
     def from_stored(cls, data: Record) -> "Settings":
         """From a plan or a saved case. What a later Cuspid added is kept in `unknown`, and is written back."""
         known = _only(data, cls)
-        for name, choices in (("method", METHODS), ("pattern", PATTERNS)):
+        for name, choices in _CHOICES.items():
             if isinstance(known.get(name), str) and known[name] not in choices:
                 del known[name]
         for name, kind in (("limits", Limits), ("setup", SetupOptions), ("attachments", AttachmentThresholds)):

@@ -11,9 +11,18 @@ from typer import Option
 
 from cuspid_shared.movements import MOVEMENTS
 from cuspid_shared.records import Record
-from cuspid_shared.settings import METHODS, PATTERNS, AttachmentThresholds, Limits, Settings, SetupOptions
+from cuspid_shared.settings import (
+    FACINGS,
+    JAW_MOVEMENTS,
+    METHODS,
+    PATTERNS,
+    AttachmentThresholds,
+    Limits,
+    Settings,
+    SetupOptions,
+)
 
-from .teeth import amounts_by_tooth, amounts_in, reading, stages_in, teeth_in
+from .teeth import amounts_by_tooth, amounts_in, reading, stages_in, teeth_in, words_in
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
@@ -53,6 +62,17 @@ def _changes(
     extract: Annotated[list[str] | None, repeatable("14,24:3", "FDI teeth that go at stage 1, or later.")] = None,
     delay: Annotated[list[str] | None, repeatable("13:5", "Teeth that hold still through a stage.")] = None,
     move: Annotated[list[str] | None, repeatable("11:buccal=0.5,tip=2", "Shift a tooth's target.")] = None,
+    facing: Annotated[
+        list[str] | None, repeatable("15:mesial", f"Where a turned tooth's cheek side points: {', '.join(FACINGS)}.")
+    ] = None,
+    jaw_movement: Annotated[
+        str | None,
+        Option(
+            metavar="|".join(JAW_MOVEMENTS),
+            help="Why the target has a whole jaw elsewhere: surgery or a bite jump, or its teeth go all that way.",
+            show_default=Settings.jaw_movement,
+        ),
+    ] = None,
     horizontal: Annotated[
         float | None, _number("Millimetres a stage, across the long axis.", Limits.horizontal_mm)
     ] = None,
@@ -105,6 +125,8 @@ def _changes(
         "setup": _given(setup),
         "attachments": thresholds,
         "days_per_stage": days,
+        "jaw_movement": jaw_movement,
+        "facing": facing and words_in("--facing", facing, "15:mesial,23:lingual"),
     }
     Settings.from_dict(_given(changes))  # refuses a bad value before any file is read
     return _given(changes)

@@ -28,6 +28,13 @@ def stages_in(option: str, entries: list[str] | None, default: int | None = None
         return {fdi.checked(int(tooth)): int(stage or str(default)) for tooth, _, stage in parts}
 
 
+def words_in(option: str, entries: list[str] | None, example: str) -> dict[int, str]:
+    text = ",".join(entries or ())
+    with reading(option, text, example):
+        parts = (part.split(":") for part in text.replace(",", " ").split())
+        return {fdi.checked(int(tooth)): word for tooth, word in parts}
+
+
 def amounts_in(text: str, names: Iterable[str]) -> dict[str, float]:
     """`buccal=0.5,tip=2` keyed by the full `names`, which end in their units."""
     full = {name.rpartition("_")[0]: name for name in names}
