@@ -17,7 +17,8 @@ T = TypeVar("T")
 Steps = Generator[tuple[float, str] | None, None, T]
 
 PATIENCE_S = 30.0
-CONNECT_S = 5.0
+# ZeroMQ hangs up on a handshake after 30 s, which looks like a refusal, so a slow one is begun again before that.
+HANDSHAKE_S = 20.0
 _REFUSALS = zmq.Event.HANDSHAKE_FAILED_AUTH | zmq.Event.HANDSHAKE_FAILED_PROTOCOL | zmq.Event.HANDSHAKE_FAILED_NO_DETAIL
 
 
@@ -66,7 +67,7 @@ class Client:
             self.close()
         self._request_id += 1
         request_id = self._request_id
-        link = self._link = self._link or _Link(self.connection)
+        link = yield from self._connected()
         wanted: set[str] = set()
         request = {"method": method, "arguments": arguments}
 
@@ -74,7 +75,6 @@ class Client:
             return item.hash in wanted
 
         try:
-            yield from link.connected(min(self.patience_s, CONNECT_S))
             while True:
                 for part in packets.parts("request", request_id, messages.encode(request, is_wanted)):
                     yield from link.send(part, self.patience_s)
@@ -91,6 +91,25 @@ class Client:
         except BaseException:
             link.offer(packets.pack("cancel", request_id))
             raise
+
+    def _connected(self) -> Steps["_Link"]:
+        """A backend that is busy for other clients is as slow to shake hands as to answer, and gets as long."""
+        if self._link:
+            return self._link
+        start = time.monotonic()
+        link = self._link = _Link(self.connection)
+        try:
+            while not link.has_shaken_hands():
+                if time.monotonic() - start > self.patience_s:
+                    raise link.silence(self.patience_s)
+                if time.monotonic() - link.made_at > HANDSHAKE_S:
+                    link.close()
+                    link = self._link = _Link(self.connection)
+                yield None
+        except BaseException:
+            self.close()
+            raise
+        return link
 
     def _answer(
         self, link: "_Link", request_id: int, on_piece: Callable[[Any], object] | None
@@ -123,7 +142,7 @@ class _Link:
 
     def __init__(self, connection: Connection) -> None:
         self._address = connection.address
-        self._shook_hands = False
+        self._shook_hands, self.made_at = False, time.monotonic()
         context: zmq.SyncContext = zmq.Context.instance()
         self._socket = context.socket(zmq.DEALER)
         self._socket.linger = 0
@@ -154,10 +173,7 @@ class _Link:
             return False
         return True
 
-    def connected(self, patience_s: float) -> Steps[None]:
-        yield from self._until(self._has_shaken_hands, patience_s)
-
-    def _has_shaken_hands(self) -> bool:
+    def has_shaken_hands(self) -> bool:
         self._require_open()
         return self._shook_hands
 
@@ -176,15 +192,18 @@ class _Link:
         yield from self._until(lambda: self._socket.poll(0), patience_s)
         return self._socket.recv()
 
+    def silence(self, patience_s: float) -> BackendUnavailable:
+        return BackendUnavailable(
+            f"The backend at {self._address} has not answered for {patience_s:g} s. "
+            "Check that it is running and can be reached, then try again."
+        )
+
     def _until(self, done: Callable[[], object], patience_s: float) -> Steps[None]:
         start = time.monotonic()
         while self._socket.closed or not done():
             self._require_open()
             if time.monotonic() - start > patience_s:
-                raise BackendUnavailable(
-                    f"The backend at {self._address} has not answered for {patience_s:g} s. "
-                    "Check that it is running and can be reached, then try again."
-                )
+                raise self.silence(patience_s)
             yield None
 
     def _require_open(self) -> None:
