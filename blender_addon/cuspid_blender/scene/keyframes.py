@@ -37,7 +37,7 @@ def write(
             points.clear()
             points.add(len(frames))
             points.foreach_set("co", np.column_stack([frames, columns[:, curve.array_index]]).astype("f4").ravel())
-            points.foreach_set("interpolation", np.full(len(frames), interpolation, np.int32))
+            points.foreach_set("interpolation", np.full(len(frames), interpolation, np.intc))
             curve.mute = False
             curve.update()
 

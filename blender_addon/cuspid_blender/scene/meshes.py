@@ -1,4 +1,7 @@
-"""Meshes in and out of Blender, as whole arrays."""
+"""Meshes in and out of Blender, as whole arrays.
+
+Integers are `np.intc`: on Windows `np.int32` is a C long, which Blender copies one number at a time.
+"""
 
 import bpy
 import numpy as np
@@ -17,8 +20,8 @@ def build(name: str, mesh: Mesh, to_local: np.ndarray | None = None) -> bpy.type
     data.vertices.add(len(mesh.vertices))
     data.loops.add(mesh.faces.size)
     data.polygons.add(len(mesh.faces))
-    data.attributes[".corner_vert"].data.foreach_set("value", mesh.faces.astype(np.int32).ravel())
-    data.polygons.foreach_set("loop_start", np.arange(0, mesh.faces.size, 3, dtype=np.int32))
+    data.attributes[".corner_vert"].data.foreach_set("value", mesh.faces.astype(np.intc).ravel())
+    data.polygons.foreach_set("loop_start", np.arange(0, mesh.faces.size, 3, dtype=np.intc))
     set_vertices(data, mesh.vertices if to_local is None else mesh.moved(to_local).vertices)
     if to_local is not None:
         source = data.attributes.new(SOURCE, "FLOAT_VECTOR", "POINT")
@@ -42,7 +45,7 @@ def vertices_of(data: bpy.types.Mesh, attribute: str = "position") -> np.ndarray
 
 def faces_of(data: bpy.types.Mesh) -> np.ndarray:
     """Triangles (F, 3)."""
-    faces = np.empty((triangle_count(data), 3), np.int32)
+    faces = np.empty((triangle_count(data), 3), np.intc)
     if len(faces) > len(data.polygons):
         data.loop_triangles.foreach_get("vertices", faces.ravel())
     elif len(faces):  # all triangles, and this way is a hundred times faster
