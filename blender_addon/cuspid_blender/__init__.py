@@ -26,6 +26,7 @@ _PARTS = (
     "ui.overlays",
     "delivery.panel",
     "delivery.operators",
+    "opening",
 )
 
 

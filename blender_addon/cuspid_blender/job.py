@@ -192,8 +192,14 @@ def as_field(option: Option) -> str:
     """The option as the panels and the file browser have it."""
     if option.name == "numbers":
         return "the option Number as " + "; ".join(f"'{name}={tooth}'" for name, tooth in option.value.items())
-    field = bpy.context.scene.cuspid.bl_rna.properties.get(option.name)
+    chosen = bpy.context.scene.cuspid
+    groups = chosen, chosen.setup, chosen.limits
+    field = next(filter(None, (group.bl_rna.properties.get(option.name) for group in groups)), None)
     label = f"the option {field.name if field else option.name.capitalize()}"
+    if isinstance(option.value, dict):  # by tooth
+        return f"{label} " + " and ".join(
+            f"of tooth {n} set to {str(it).capitalize()}" for n, it in option.value.items()
+        )
     return label if option.value is None else f"{label} set to {str(option.value).capitalize()}"
 
 

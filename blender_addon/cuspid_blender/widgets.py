@@ -42,6 +42,12 @@ def paragraph(layout: bpy.types.UILayout, text: str, icon: str = "NONE", width: 
         column.label(text=line, icon=indent if count else icon, translate=False)
 
 
+def alert(layout: bpy.types.UILayout, text: str) -> None:
+    column = layout.column()
+    column.alert = True
+    paragraph(column, text, "ERROR")
+
+
 def reason_for(layout: bpy.types.UILayout, operator: type[Action], context: bpy.types.Context) -> None:
     """Under a main button; the others give their reason in the tooltip."""
     if reason := operator.why_disabled(context):

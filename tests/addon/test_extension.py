@@ -101,3 +101,12 @@ def test_a_saved_case_is_planned_in_blender_as_it_is_outside(blender, generated_
     assert (inside.settings.lock, inside.settings.delay) == ((15,), {21: 2})
     assert inside.settings.limits.horizontal_mm == 0.2 and inside.stages == outside.stages
     assert all(np.allclose(inside.poses[tooth][-1], outside.poses[tooth][-1], atol=1e-3) for tooth in case.teeth)
+
+
+def test_a_saved_case_keeps_its_automatic_target_and_its_moves(blender, generated_case):
+    settings = Settings(method="optimize", moves={21: {"buccal_mm": 0.2}})
+    (case := replace(load_case(generated_case / "initial"), settings=settings)).save(blender.folder / "no target")
+    blender.play("leaving", "open_saved_case_without_target")
+    inside, outside = Plan.load(blender.folder / "set up"), cuspid.plan(case)
+    assert inside.target == outside.target == "automatic" and inside.settings == outside.settings
+    assert all(np.allclose(inside.poses[tooth][-1], outside.poses[tooth][-1], atol=1e-3) for tooth in case.teeth)

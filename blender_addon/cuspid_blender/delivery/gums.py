@@ -8,11 +8,9 @@ import numpy as np
 from cuspid_shared.delivery.animation import AnimatedMesh
 from cuspid_shared.mesh import Mesh
 
-from ..scene import keyframes, meshes, objects, transforms
-from ..scene.records import CaseRecord
+from ..scene import keyframes, meshes, objects, transforms, treatment
+from ..scene.records import ADDED, AttachmentRecord, CaseRecord
 from . import materials
-
-ADDED = "cuspid_added"  # on the objects made here: their role
 
 
 def added_objects(scene: bpy.types.Scene) -> list[bpy.types.Object]:
@@ -30,6 +28,10 @@ def add_gums(scene: bpy.types.Scene, parts: Iterable[AnimatedMesh]) -> None:
 
 
 def remove_gums(scene: bpy.types.Scene) -> None:
+    case = CaseRecord(scene)
+    if treatment.deleted_attachments(scene):  # which will no longer be told by a missing object
+        treatment.store(scene, treatment.stored_plans(scene), case.chosen)
+    case.attachments_shown = None
     if added := added_objects(scene):
         _hide_scans(scene, False)
     for obj in added:
@@ -41,13 +43,23 @@ def remove_gums(scene: bpy.types.Scene) -> None:
 def add_part(scene: bpy.types.Scene, part: AnimatedMesh) -> bpy.types.Object:
     obj = bpy.data.objects.new(part["name"], meshes.build(part["name"], Mesh(part["vertices"], part["faces"])))
     obj[ADDED] = part["role"]
-    obj.hide_select = True  # dragging it by accident would part it from the teeth
+    make_clickable(scene, obj, part["tooth"])
     objects.collection(scene).objects.link(obj)
     materials.paint(obj, part)
     transforms.animate(obj, CaseRecord(scene).placement @ part["poses"], part["visible"])
     if "shapes" in part:
         _add_shapes(obj, part["shapes"])
     return obj
+
+
+def make_clickable(scene: bpy.types.Scene, obj: bpy.types.Object, tooth: int | None) -> None:
+    """A click must select the gum or the attachment, and not the tooth behind it, but must not drag it away."""
+    obj.hide_select = False
+    obj.lock_location = obj.lock_rotation = obj.lock_scale = True, True, True
+    if tooth:
+        record, case = AttachmentRecord(obj), CaseRecord(scene)
+        record.tooth, record.mesh = tooth, meshes.read(obj.data, np.eye(4)).hash
+        case.attachments_shown = [*case.attachments_shown, tooth]
 
 
 def _add_shapes(obj: bpy.types.Object, shapes: np.ndarray) -> None:

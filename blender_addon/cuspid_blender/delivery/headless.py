@@ -106,6 +106,6 @@ def _disown_stand_ins(scene: bpy.types.Scene, animation: Animation) -> None:
     shown = {Mesh(part["vertices"], part["faces"]).hash for part in animation["parts"] if part["role"] == "tooth"}
     if shown != set(animation["plan"].meshes.values()):
         for holder in (scene, *scene.objects):
-            for key in (records.CASE, records.NUMBER, records.TOOTH, records.CROWN):
+            for key in (records.CASE, records.NUMBER, records.TOOTH, records.CROWN, records.ATTACHMENT):
                 holder.pop(key, None)
             holder["cuspid_picture"] = True  # so that Plan does not take it for a tooth of the user's

@@ -1,5 +1,7 @@
 """Render, Export and the gums' buttons."""
 
+import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +12,53 @@ from bpy.props import BoolProperty, StringProperty
 from cuspid_shared.delivery.folders import replacing_export
 from cuspid_shared.delivery.launch import rendering, require_renderable
 from cuspid_shared.errors import BadInput
+from cuspid_shared.plan import Plan
 from cuspid_shared.wire.client import Steps
 
 from .. import backend
 from ..job import Action, Job
 from ..operators.planning import no_plan
-from ..scene import treatment
+from ..scene import outdated, treatment
 from ..scene.reading import read_planned_case
 from ..widgets import fields
 from . import gums
 from .panel import options_of
 
+LOOK_EVERY_S = 0.5
+KEEPING = 1.0, "Finishing"  # the last status before a result is kept
+
 
 def _planned_case(scene: bpy.types.Scene) -> Steps[dict[str, Any]]:
     planned = yield from read_planned_case(scene)
     return {"plan": planned.plan, "teeth": planned.teeth, "gums": planned.gums}
+
+
+def _while_current(scene: bpy.types.Scene, steps: Steps[None]) -> Steps[None]:
+    """The window stays live, so the plan may be edited, undone or replaced while it is on its way out."""
+    name, text, due = scene.name, treatment.stored_text(scene), 0.0
+
+    def require_same() -> None:
+        now = bpy.data.scenes.get(name)  # undoing frees the earlier one
+        if not now or (treatment.stored_text(now), _parts_of(outdated.require_current(now))) != (text, parts):
+            raise BadInput("The plan changed meanwhile, so the job was stopped. Try again.")
+
+    parts = _parts_of(outdated.require_current(scene))
+    with closing(steps):
+        for status in steps:
+            yield status
+            if status == KEEPING or time.monotonic() > due:
+                require_same()
+                due = time.monotonic() + LOOK_EVERY_S
+
+
+def _parts_of(plan: Plan) -> tuple[object, ...]:
+    """What deleting an object takes out of a plan."""
+    return [record["tooth"] for record in plan.pontics], plan.attachments
+
+
+def _refused_at_once(operator: Job, context: bpy.types.Context) -> set[str] | None:
+    """So that nobody chooses a file in vain."""
+    return operator.fail(BadInput(why)) if (why := outdated.reason(context.scene)) else None
 
 
 def _path(text: str, what: str) -> Path:
@@ -46,6 +80,8 @@ class CUSPID_OT_render_video(Job):
     obstacle = staticmethod(no_plan)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if refusal := _refused_at_once(self, context):
+            return refusal
         backend.wake()
         # Not the .blend file's name, which may be the patient's.
         self.filepath = str(Path(self.filepath or "treatment").with_suffix(context.scene.cuspid_video.suffix))
@@ -57,6 +93,9 @@ class CUSPID_OT_render_video(Job):
         fields(self.layout, context.scene.cuspid_video, ("view", "preset", "height", "seconds", "patient"))
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
+        return _while_current(context.scene, self._rendered(context))
+
+    def _rendered(self, context: bpy.types.Context) -> Steps[None]:
         file, options = _path(self.filepath, "file"), options_of(context.scene)
         file = file if file.suffix else file.with_suffix(context.scene.cuspid_video.suffix)
         require_renderable([file])
@@ -82,11 +121,16 @@ class CUSPID_OT_export_plan(Job):
         return "Only a valid plan can be exported" if plan and not plan.valid else no_plan(context)
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        if refusal := _refused_at_once(self, context):
+            return refusal
         backend.wake()
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
+        return _while_current(context.scene, self._exported(context))
+
+    def _exported(self, context: bpy.types.Context) -> Steps[None]:
         folder, name = _path(self.directory, "folder"), context.scene.cuspid_video.patient
         case = yield from _planned_case(context.scene)
         with replacing_export(folder) as scratch:
@@ -96,6 +140,7 @@ class CUSPID_OT_export_plan(Job):
 
             yield from backend.request("outputs.export", on_piece=write, name=name, **case)
             case["plan"].save(scratch)
+            yield KEEPING
         self.report({"INFO"}, f"Wrote the models, report.html and plan.json to {folder}")
 
 
@@ -108,10 +153,11 @@ class CUSPID_OT_add_gums(Job):
     obstacle = staticmethod(no_plan)
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
-        scene, shown = context.scene, treatment.stored_plan(context.scene)
+        return _while_current(context.scene, self._added(context.scene))
+
+    def _added(self, scene: bpy.types.Scene) -> Steps[None]:
         animation = yield from backend.request("outputs.animation", **(yield from _planned_case(scene)))
-        if treatment.stored_plan(scene) is not shown:
-            raise BadInput("The plan changed while the gums were being made. Add them again.")
+        yield KEEPING
         gums.add_gums(scene, animation["parts"])
 
 

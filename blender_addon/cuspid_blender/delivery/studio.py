@@ -14,6 +14,7 @@ from cuspid_shared.delivery.views import View
 from cuspid_shared.mesh import Mesh
 
 from ..scene import objects, treatment
+from ..scene.properties import take_pins
 from ..scene.records import CaseRecord, ToothRecord
 from . import gums, materials
 
@@ -40,6 +41,7 @@ def build_scene(animation: Animation) -> tuple[bpy.types.Scene, list[bpy.types.O
             mesh = objects.centred(Mesh(part["vertices"], part["faces"]))
             record = ToothRecord(objects.add_tooth(scene, tooth, mesh))
             record.motion, record.frame = plan.poses[tooth][-1], plan.frames[tooth]
+    take_pins(scene, plan.settings)
     treatment.replace_plans(scene, [plan])
 
     made, standing = [], {"tooth": objects.teeth(scene), "pontic": objects.crowns(scene)}

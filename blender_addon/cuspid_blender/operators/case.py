@@ -71,6 +71,23 @@ class Browsing:
         )
 
 
+class DiscardsTarget:
+    """Asks first, unless the target is one that automatic setup would make again."""
+
+    def invoke(self: Any, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        scene = context.scene
+        try:
+            corrected = edits.corrected_teeth(scene)
+        except BadInput as error:
+            return self.fail(error)
+        if not corrected and (CaseRecord(scene).automatic_target or not edits.has_target(scene)):
+            return self.execute(context)
+        lost = f"Your corrections of {fdi.listed(corrected)}" if corrected else "The target that you gave"
+        return context.window_manager.invoke_confirm(
+            self, event, message=f"{lost} will be lost.", confirm_text="Discard", icon="WARNING"
+        )
+
+
 class CUSPID_OT_import_case(Recognition, Browsing, Job):
     """Import a folder with a mesh for each tooth; or pick one file: all the teeth, a labelled scan or a saved case"""
 
@@ -109,6 +126,10 @@ class CUSPID_OT_import_case(Recognition, Browsing, Job):
         for arch in found["gums"]:
             objects.add_gum(scene, arch, built[arch])
         edits.set_frames(scene, found["frames"])
+        if found["automatic"] and not had_target:
+            edits.set_target(scene, found["target"], automatic=True, by_number=found["settings"].moves)
+        elif found["target"]:
+            CaseRecord(scene).automatic_target, CaseRecord(scene).moves = False, None
         if found["settings"]:
             take_settings(scene, found["settings"])
             CaseRecord(scene).has_own_settings = True
@@ -179,12 +200,16 @@ class CUSPID_OT_import_target(Recognition, Browsing, Job):
         options = self.recognition_options()
         found = yield from backend.request("intake.target", teeth=teeth, folder=folder, options=options)
         require_unchanged(scene, teeth)
+        if corrected := edits.corrected_teeth(scene):
+            self.report(
+                {"WARNING"}, f"Your corrections of {fdi.listed(corrected)} were replaced. Undo brings them back."
+            )
         edits.set_target(scene, found["target"])
         _take_notes(self, scene, found["notes"])
         treatment.show_still(scene, "TARGET")
 
 
-class CUSPID_OT_clear_target(Action):
+class CUSPID_OT_clear_target(DiscardsTarget, Action):
     """Forget the target, so that Plan sets the teeth up by itself"""
 
     bl_idname = "cuspid.clear_target"
@@ -232,7 +257,7 @@ class CUSPID_OT_edit_target(Job):
 
 
 class CUSPID_OT_select_teeth(Action):
-    """Select every tooth. Plan moves the selected teeth, and the others stay where they are"""
+    """Select every tooth"""
 
     bl_idname = "cuspid.select_teeth"
     bl_label = "Select All Teeth"

@@ -15,8 +15,8 @@ from cuspid_shared.wire.client import Steps
 from .. import backend
 from ..backend import files
 from ..job import Job
-from ..scene import crowns, edits, objects, reading, treatment
-from ..scene.properties import typed
+from ..scene import crowns, edits, objects, outdated, reading, treatment
+from ..scene.properties import fitting_of, typed
 from ..scene.records import CROWN, NUMBER, CaseRecord, CrownRecord
 from .gathering import gather, no_teeth, require_unchanged
 
@@ -70,15 +70,18 @@ class Fitting(Job):
         present = objects.crowns(scene)
         if plans := treatment.stored_plans(scene):
             reading.require_made_for(plans[0], teeth)
-            plans = [treatment.without_deleted_crowns(scene, plan) for plan in plans]
+            asked, fitting = outdated.planned_from(scene, plans[0]), fitting_of(scene)
+            if asked.fitting != fitting:  # the settings are for all crowns
+                others = [other for other in present if other != tooth]
+                plans = yield from with_pontics(scene, plans, teeth, others)
             plans = yield from with_pontics(scene, plans, teeth, [tooth], afresh)
         else:
             shown = objects.teeth(scene).items()
             poses = {number: edits.motion_of(obj) for number, obj in shown} if case.mode == "TARGET" else None
             shape = None if afresh else _own_shape(scene, tooth)
-            others = {other: crowns.standing_mesh(scene, obj) for other, obj in present.items() if other != tooth}
+            standing = {other: crowns.standing_mesh(scene, obj) for other, obj in present.items() if other != tooth}
             crown = yield from backend.request(
-                "crowns.fit", teeth=teeth, tooth=tooth, poses=poses, shape=shape, crowns=others, **_fitting(scene)
+                "crowns.fit", teeth=teeth, tooth=tooth, poses=poses, shape=shape, crowns=standing, **_fitting(scene)
             )
         require_unchanged(scene, teeth)
 
@@ -86,9 +89,8 @@ class Fitting(Job):
             record = CrownRecord(present[tooth])
             record.unseated, record.shaped_by_hand = False, record.shaped_by_hand and not afresh
         if plans:
-            edited = case.target_edited
+            replace(asked, fitting=fitting).store(scene)
             treatment.replace_plans(scene, plans, case.chosen)
-            case.target_edited = edited
             scene.frame_set(scene.frame_end)  # where the crown has its full size
         else:
             crowns.crown_object(scene, tooth, crown["mesh"], crown["shape"], crown["pose"])

@@ -1,6 +1,6 @@
 """The steps that jobs share: taking the user's own objects into the case, and reading it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
@@ -17,6 +17,8 @@ from ..scene.records import CaseRecord, ToothRecord
 NO_TEETH = "Import a case, or select your tooth objects"
 # Unselected objects of about the selection's size may be the other teeth, or the gums.
 SMALLEST, LARGEST = 0.4, 10.0
+LARGEST_HIDDEN = 2.5  # a larger hidden object is likely the scan that the teeth were cut from
+COPY_WITHIN = 0.3  # of its size from a tooth, a hidden object is a spare copy of that tooth
 FEWEST_TRIANGLES = 13  # more than a cube has
 RECOGNIZED_UNITS_MM = (1.0, 10.0, 25.4, 1000.0)
 
@@ -47,7 +49,7 @@ def require_unchanged(scene: bpy.types.Scene, teeth: dict[int, Mesh]) -> None:
 
 
 def adopt(context: bpy.types.Context, options: dict[str, Any], renumber: bool = False) -> Steps[None]:
-    """Number the user's objects, and store where they stand as their start."""
+    """Number the user's objects, and store where they stand as their start. Unselected ones join locked."""
     scene, case = context.scene, CaseRecord(context.scene)
     numbered = objects.tooth_objects(scene)
     known = [obj for obj in numbered if ToothRecord(obj).start is not None]
@@ -57,15 +59,16 @@ def adopt(context: bpy.types.Context, options: dict[str, Any], renumber: bool = 
         unit_mm = objects.mm_per_scene_unit(scene)
         to_case = transforms.scaling(1.0 if unit_mm in RECOGNIZED_UNITS_MM or options.get("units") else unit_mm)
         known = []
+    selected = set(context.selected_objects)
     candidates = {obj.name: obj for obj in numbered + _unnumbered_candidates(context, numbered)}
-    numbers = {obj.name: objects.number_of(obj) for obj in numbered if not (renumber and obj.select_get())}
+    numbers = {obj.name: objects.number_of(obj) for obj in numbered if not (renumber and obj in selected)}
     starts = {
         n: ToothRecord(obj).start if obj in known else to_case @ transforms.world(obj) for n, obj in candidates.items()
     }
     sent = {}
     for name, obj in candidates.items():
         called = f"Tooth {numbers[name]} ({name})" if name in numbers else name
-        sent[name] = yield from reading.read_object(called, meshes.as_seen(obj), starts[name])
+        sent[name] = yield from reading.read_object(called, obj, starts[name])
     options = options | {"numbers": numbers | options.get("numbers", {})}
     found = yield from backend.request("intake.identify", meshes=sent, options=options)
 
@@ -79,12 +82,14 @@ def adopt(context: bpy.types.Context, options: dict[str, Any], renumber: bool = 
     if not known:
         objects.start_record(scene, np.linalg.inv(to_mm @ to_case), (to_mm @ to_case)[0, 0])
     standing_target = np.eye(4) if known and edits.has_target(scene) else None
+    has_choice = bool(known) or any(candidates[name] in selected for name in found["numbers"])
     for name, tooth in found["numbers"].items():
         edits.require_movable(tooth, obj := candidates[name])
         obj[records.NUMBER] = tooth
         if obj not in known:
             objects.record_start(obj, to_mm @ starts[name])
             ToothRecord(obj).motion = standing_target
+            obj.cuspid.lock |= has_choice and obj not in selected and not obj.cuspid.extract
     for name, arch in found["gums"].items():
         if arch not in objects.scanned_gums(scene):
             candidates[name][records.GUM] = arch
@@ -94,20 +99,38 @@ def adopt(context: bpy.types.Context, options: dict[str, Any], renumber: bool = 
 
 
 def _unnumbered_candidates(context: bpy.types.Context, numbered: list[bpy.types.Object]) -> list[bpy.types.Object]:
-    """The selected meshes, and the visible ones beside them: teeth that are not selected must still be obstacles."""
+    """The selected meshes, and those beside them: teeth that are unselected or hidden must still be obstacles."""
     selected = [obj for obj in context.selected_objects if objects.is_unclaimed(obj)]
-    sizes = [_size(obj) for obj in selected + numbered]
-    if not sizes:
+    if not selected + numbered:
         raise BadInput(f"There are no teeth. {NO_TEETH}.")
-    return selected + [
+    others = [
         obj
-        for obj in context.visible_objects
-        if objects.is_unclaimed(obj)
-        and not obj.select_get()
-        and meshes.triangle_count(obj.data) >= FEWEST_TRIANGLES
-        and SMALLEST * min(sizes) < _size(obj) < LARGEST * np.median(sizes)
+        for obj in context.scene.objects
+        if objects.is_unclaimed(obj) and obj not in selected and meshes.triangle_count(obj.data) >= FEWEST_TRIANGLES
     ]
+    boxes = {obj: _box(obj) for obj in selected + numbered + others}
+    sizes = [boxes[obj].size for obj in selected + numbered]
+    smallest, usual = SMALLEST * min(sizes), np.median(sizes)
+    found = selected + [obj for obj in others if obj.visible_get() and smallest < boxes[obj].size < LARGEST * usual]
+    for obj in others:
+        centre, size = boxes[obj]
+        if not obj.visible_get() and smallest < size < LARGEST_HIDDEN * usual:
+            taken = [boxes[it].centre for it in found + numbered if boxes[it].size < LARGEST_HIDDEN * usual]
+            if np.linalg.norm(taken - centre, axis=1).min() > COPY_WITHIN * size:
+                found.append(obj)
+    return found
 
 
-def _size(obj: bpy.types.Object) -> float:
-    return float(max(obj.dimensions))
+class _Box(NamedTuple):
+    centre: np.ndarray  # in the world
+    size: float
+
+
+def _box(obj: bpy.types.Object) -> _Box:
+    """From the mesh, because Blender has no dimensions for an object that it has never shown."""
+    matrix, vertices = transforms.world(obj), meshes.vertices_of(obj.data)
+    if not len(vertices):
+        return _Box(matrix[:3, 3], 0.0)
+    low, high = vertices.min(0), vertices.max(0)
+    sides = (high - low) * np.linalg.norm(matrix[:3, :3], axis=0)
+    return _Box(matrix[:3] @ np.append((low + high) / 2, 1), float(sides.max()))

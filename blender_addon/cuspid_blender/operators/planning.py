@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import bpy
-from bpy.props import IntProperty
+from bpy.props import BoolProperty, IntProperty
 
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput, first_few
@@ -14,16 +14,12 @@ from cuspid_shared.wire.client import Steps
 from .. import backend
 from ..backend import files
 from ..job import Action, Job
-from ..scene import edits, keyframes, objects, treatment
-from ..scene.properties import settings_of
+from ..scene import edits, keyframes, objects, outdated, transforms, treatment
+from ..scene.properties import by_number_of, fitting_of, moves, settings_of
 from ..scene.records import CaseRecord, CrownRecord, ToothRecord
+from .case import DiscardsTarget
 from .crowns import with_pontics
 from .gathering import gather, no_teeth, require_unchanged
-
-
-def nothing_to_move(context: bpy.types.Context) -> str | None:
-    selected = any(objects.is_tooth(obj) or objects.is_unclaimed(obj) for obj in context.selected_objects)
-    return no_teeth(context) or (None if selected else "Select the teeth to move")
 
 
 def no_plan(context: bpy.types.Context) -> str | None:
@@ -31,20 +27,21 @@ def no_plan(context: bpy.types.Context) -> str | None:
 
 
 class Planning(Job):
-    obstacle = staticmethod(nothing_to_move)
+    obstacle = staticmethod(no_teeth)
 
-    def planned(self, context: bpy.types.Context, count: int) -> Steps[None]:
-        scene, case = context.scene, CaseRecord(context.scene)
+    def planned(self, context: bpy.types.Context, count: int, only_selected: bool = False) -> Steps[None]:
+        scene, case, selected = context.scene, CaseRecord(context.scene), set(context.selected_objects)
         teeth = yield from gather(context)
-        found, settings = objects.teeth(scene), settings_of(scene)
+        found = objects.teeth(scene)
+        held = tuple(tooth for tooth, obj in found.items() if only_selected and moves(obj) and obj not in selected)
+        asked = outdated.PlannedFrom(settings_of(scene, held), held, edits.target_of(scene), fitting_of(scene))
         strayed = [tooth for tooth, obj in found.items() if moved_in_vain(scene, obj)]
-        automatic = case.automatic_target or not edits.has_target(scene)
-        motions = {tooth: ToothRecord(obj).motion for tooth, obj in found.items() if tooth not in settings.lock}
+        automatic = case.automatic_target or not asked.target
         plans = yield from backend.request(
             "planning.plan",
             teeth=teeth,
-            target=None if automatic else {tooth: motion for tooth, motion in motions.items() if motion is not None},
-            settings=settings,
+            target=None if automatic else asked.target,
+            settings=asked.settings,
             mm_per_input_unit=case.mm_per_input_unit,
             notes=case.notes,
             model=files.model(scene.cuspid.model),
@@ -59,7 +56,9 @@ class Planning(Job):
 
         require_unchanged(scene, teeth)
         if automatic:
-            edits.set_target(scene, {tooth: poses[-1] for tooth, poses in plans[0].poses.items()}, automatic=True)
+            asked = replace(asked, target={tooth: poses[-1] for tooth, poses in plans[0].poses.items()})
+            edits.set_target(scene, asked.target, automatic=True, by_number=by_number_of(scene))
+        asked.store(scene)
         edits.set_frames(scene, plans[0].frames)
         for crown in objects.crowns(scene).values():
             CrownRecord(crown).unseated = False
@@ -84,7 +83,7 @@ def _keeping_choices(plan: Plan, earlier: Plan | None) -> Plan:
 def moved_in_vain(scene: bpy.types.Scene, obj: bpy.types.Object) -> bool:
     """Moved by hand while its keyframes rule it, and not pinned there."""
     pinned = str(keyframes.stage_at(scene.frame_current, MAX_STAGES)) in ToothRecord(obj).pins
-    return not pinned and keyframes.is_overridden(obj, ("location", "rotation_quaternion"), scene.frame_current_final)
+    return not pinned and transforms.is_off_its_keyframes(obj, scene.frame_current_final)
 
 
 def _play(context: bpy.types.Context) -> None:
@@ -93,13 +92,28 @@ def _play(context: bpy.types.Context) -> None:
 
 
 class CUSPID_OT_plan(Planning):
-    """Stage the selected teeth from their start to their target without collisions. Other teeth stay fixed"""
+    """Stage the whole case from its start to its target without collisions. Locked teeth stay where they are"""
 
     bl_idname = "cuspid.plan"
     bl_label = "Plan"
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         return self.planned(context, 1)
+
+
+class CUSPID_OT_plan_selected(Planning):
+    """Make a plan in which only the selected teeth move. The others stay where they are, and keep their target"""
+
+    bl_idname = "cuspid.plan_selected"
+    bl_label = "Plan Selected Only"
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        chosen = [obj for obj in context.selected_objects if objects.is_tooth(obj) or objects.is_unclaimed(obj)]
+        return no_teeth(context) or (None if any(map(moves, chosen)) else "Select the teeth to move, and unlock them")
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        return self.planned(context, 1, only_selected=True)
 
 
 class CUSPID_OT_alternatives(Planning):
@@ -111,7 +125,7 @@ class CUSPID_OT_alternatives(Planning):
     @classmethod
     def obstacle(cls, context: bpy.types.Context) -> str | None:
         sampling = context.scene.cuspid.method == "diffusion"
-        return nothing_to_move(context) or (None if sampling else "Only the Diffusion method gives differing plans")
+        return no_teeth(context) or (None if sampling else "Only the Diffusion method gives differing plans")
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         return self.planned(context, context.scene.cuspid.alternatives)
@@ -130,34 +144,48 @@ class CUSPID_OT_show_plan(Action):
     def act(self, context: bpy.types.Context) -> None:
         scene, case = context.scene, CaseRecord(context.scene)
         edits.settle(scene)
-        if not (plans := [treatment.without_deleted_crowns(scene, plan) for plan in treatment.stored_plans(scene)]):
+        if not (plans := treatment.stored_plans(scene)):
             raise BadInput("The start has changed since the plan was made. Plan again.")
         if self.alternative >= len(plans):
             raise BadInput(f"There is no alternative {self.alternative}. Choose from 0 to {len(plans) - 1}.")
         if self.alternative in (-1, case.chosen):
             treatment.show_plan(scene, plans[case.chosen])
         else:
-            frame, edited = scene.frame_current, case.target_edited
+            frame = scene.frame_current
             plans = [_keeping_choices(plan, plans[case.chosen]) for plan in plans]
             treatment.replace_plans(scene, plans, self.alternative)
-            case.target_edited = edited
             scene.frame_set(min(frame, scene.frame_end))
 
 
-class CUSPID_OT_auto_setup(Job):
-    """Set the selected teeth up in a smooth arch and a normal bite, within the caps, as the target"""
+class CUSPID_OT_auto_setup(DiscardsTarget, Job):
+    """Set the teeth up in a smooth arch and a normal bite, within the caps, as the target"""
 
     bl_idname = "cuspid.auto_setup"
     bl_label = "Auto Setup"
 
-    obstacle = staticmethod(nothing_to_move)
+    discard: BoolProperty(
+        name="Discard Corrections",
+        description="Replace a target even if teeth were moved in it by hand",
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
+
+    obstacle = staticmethod(no_teeth)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        self.discard |= self.is_interactive  # it runs only once the question has been answered
+        return super().invoke(context, event)
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene = context.scene
         teeth = yield from gather(context)
+        if not self.discard and (corrected := edits.corrected_teeth(scene)):
+            raise BadInput(
+                f"The target of {fdi.listed(corrected)} was corrected by hand, and Auto Setup would discard that. "
+                "Call it with discard=True, or press Clear Target first."
+            )
         found = yield from backend.request("planning.setup", teeth=teeth, settings=settings_of(scene))
         require_unchanged(scene, teeth)
-        edits.set_target(scene, found["target"])
+        edits.set_target(scene, found["target"], automatic=True)
         edits.set_frames(scene, found["frames"])
         CaseRecord(scene).setup_notes = found["notes"] or None
         treatment.show_still(scene, "TARGET")
@@ -180,12 +208,13 @@ class CUSPID_OT_accept_attachment(Action):
             raise BadInput(f"No attachment is suggested for tooth {self.tooth}. Lower the thresholds and plan again.")
         toggled = [it | {"accepted": it["accepted"] != (it["tooth"] == self.tooth)} for it in suggested]
         plans[chosen] = replace(plans[chosen], attachments=toggled)
-        treatment.store(context.scene, plans, chosen)
         treatment.drop_dependents(context.scene)
+        treatment.store(context.scene, plans, chosen)
 
 
 CLASSES = (
     CUSPID_OT_plan,
+    CUSPID_OT_plan_selected,
     CUSPID_OT_alternatives,
     CUSPID_OT_show_plan,
     CUSPID_OT_auto_setup,

@@ -14,7 +14,7 @@ from .. import backend
 from ..backend import files
 from ..job import Action, Job, when_scene_is_replaced
 from ..live import Live
-from ..scene import crowns, edits, keyframes, meshes, objects, reading, transforms
+from ..scene import crowns, edits, keyframes, objects, reading, transforms
 from ..scene.records import CROWN, NUMBER, CaseRecord, CrownRecord
 from .crowns import no_active_crown
 
@@ -113,7 +113,7 @@ class CUSPID_OT_crown_like(Job):
         scene, obj, example = context.scene, context.active_object, _example(context)
         edits.settle(scene)
         to_case = np.linalg.inv(CaseRecord(scene).placement) @ transforms.world(example)
-        mesh = yield from reading.read_object(example.name, meshes.as_seen(example), to_case)
+        mesh = yield from reading.read_object(example.name, example, to_case)
         earlier: Record = crowns.shape_of(obj)
         answer = yield from backend.request(
             "crowns.alike",

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.props import FloatProperty, IntProperty, PointerProperty
+from bpy.props import BoolProperty, FloatProperty, IntProperty, PointerProperty
 
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput
@@ -81,7 +81,6 @@ class CUSPID_OT_pin(Action):
         pose = rigid.inverse(opening) @ edits.shown_motion(scene, obj)
         pose = edits.rigid_part(tooth, pose, rigid.move(record.start, record.anchors))
         record.pins = record.pins | {str(stage): pose.ravel().tolist()}
-        CaseRecord(scene).target_edited = True
 
 
 class CUSPID_OT_unpin(Action):
@@ -99,10 +98,26 @@ class CUSPID_OT_unpin(Action):
     def act(self, context: bpy.types.Context) -> None:
         record = ToothRecord(context.active_object)
         record.pins = {stage: pose for stage, pose in record.pins.items() if stage != str(self.stage)}
-        CaseRecord(context.scene).target_edited = True
 
 
-CLASSES = (CuspidMovement, CUSPID_OT_pin, CUSPID_OT_unpin)
+class CUSPID_OT_lock_teeth(Action):
+    """Lock or unlock the selected teeth. A locked tooth stays where it is, as an obstacle"""
+
+    bl_idname = "cuspid.lock_teeth"
+    bl_label = "Lock Selected"
+
+    lock: BoolProperty(name="Lock", default=True, options={"SKIP_SAVE"})
+
+    @classmethod
+    def obstacle(cls, context: bpy.types.Context) -> str | None:
+        return None if any(map(objects.is_tooth, context.selected_objects)) else "Select teeth"
+
+    def act(self, context: bpy.types.Context) -> None:
+        for obj in filter(objects.is_tooth, context.selected_objects):
+            obj.cuspid.lock = self.lock and not obj.cuspid.extract
+
+
+CLASSES = (CuspidMovement, CUSPID_OT_pin, CUSPID_OT_unpin, CUSPID_OT_lock_teeth)
 
 
 def register() -> None:

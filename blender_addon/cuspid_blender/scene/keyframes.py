@@ -42,6 +42,24 @@ def write(
             curve.update()
 
 
+def read(owner: bpy.types.ID, paths: Collection[str], count: int) -> dict[str, np.ndarray] | None:
+    """The values (count, components) of those of these properties that have curves; None unless one a stage."""
+    columns: dict[str, dict[int, np.ndarray]] = {}
+    for curve in _curves(owner):
+        if (path := curve.data_path) in paths:
+            if len(curve.keyframe_points) != count or curve.mute or curve.modifiers:
+                return None
+            keys = columns.setdefault(path, {})[curve.array_index] = np.empty((count, 2), "f4")
+            curve.keyframe_points.foreach_get("co", keys.ravel())
+    found = {path: np.stack([own[index] for index in sorted(own)], 1) for path, own in columns.items()}
+    frames = frame_of(np.arange(count))[:, None]
+    if any(
+        keys.shape[1] != len(getattr(owner, path)) or (keys[..., 0] != frames).any() for path, keys in found.items()
+    ):
+        return None
+    return {path: keys[..., 1].astype(float) for path, keys in found.items()}
+
+
 def remove(owner: bpy.types.ID, paths: Collection[str]) -> set[str]:
     """Remove the curves of these properties and leave the others. Gives the paths that had any."""
     if not any(curve.data_path in paths for curve in _curves(owner)):

@@ -3,6 +3,9 @@
 Integers are `np.intc`: on Windows `np.int32` is a C long, which Blender copies one number at a time.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import bpy
 import numpy as np
 
@@ -12,6 +15,8 @@ from cuspid_shared.mesh import Mesh
 # that the mesh keeps its hash.
 SOURCE = "cuspid_source"
 SAME_MM = 0.004
+
+_last_hashed: dict[int, tuple[tuple[np.ndarray, ...], str]] = {}  # by tooth: what was hashed, and the hash
 
 
 def build(name: str, mesh: Mesh, to_local: np.ndarray | None = None) -> bpy.types.Mesh:
@@ -59,9 +64,32 @@ def triangle_count(data: bpy.types.Mesh) -> int:
 
 def as_seen(obj: bpy.types.Object) -> bpy.types.Mesh:
     """The object's mesh after its modifiers and shape keys."""
-    if not obj.modifiers and not obj.data.shape_keys:
-        return obj.data
-    return obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    return obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data if _is_modified(obj) else obj.data
+
+
+def is_evaluated(obj: bpy.types.Object) -> bool:
+    """Whether `as_seen` can be trusted: Blender may skip the modifiers of a hidden object."""
+    return not _is_modified(obj) or obj.visible_get()
+
+
+@contextmanager
+def as_if_seen(obj: bpy.types.Object) -> Iterator[bpy.types.Mesh]:
+    """`as_seen`, for hidden objects too. Not while drawing, since it may add an object for the moment."""
+    if is_evaluated(obj):
+        yield as_seen(obj)
+        return
+    stand_in = obj.copy()
+    try:
+        stand_in.animation_data_clear()
+        stand_in.hide_viewport = False
+        bpy.context.scene.collection.objects.link(stand_in)
+        yield as_seen(stand_in)
+    finally:
+        bpy.data.objects.remove(stand_in)
+
+
+def _is_modified(obj: bpy.types.Object) -> bool:
+    return bool(obj.modifiers or obj.data.shape_keys)
 
 
 def read(data: bpy.types.Mesh, matrix: np.ndarray) -> Mesh:
@@ -74,3 +102,17 @@ def read(data: bpy.types.Mesh, matrix: np.ndarray) -> Mesh:
             if np.abs(vertices - source).max() < SAME_MM:
                 return Mesh(source, faces)
         return Mesh(vertices, faces[:, ::-1].copy() if np.linalg.det(matrix) < 0 else faces)
+
+
+def hash_of(tooth: int, data: bpy.types.Mesh, matrix: np.ndarray, mesh: Mesh | None = None) -> str:
+    """The hash of what `read` gives, which is `mesh` if that is at hand.
+
+    The panel asks at every redraw, so the last answer is kept with a copy of the arrays: comparing is far quicker.
+    """
+    corners = np.empty(len(data.loops), np.intc)
+    if len(corners):
+        data.attributes[".corner_vert"].data.foreach_get("value", corners)
+    arrays = matrix, vertices_of(data), corners, np.array(len(data.polygons))
+    if tooth not in _last_hashed or not all(map(np.array_equal, arrays, _last_hashed[tooth][0])):
+        _last_hashed[tooth] = arrays, (mesh or read(data, matrix)).hash
+    return _last_hashed[tooth][1]

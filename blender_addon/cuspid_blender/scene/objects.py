@@ -41,6 +41,10 @@ def crowns(scene: bpy.types.Scene) -> dict[int, bpy.types.Object]:
     return _by_number(obj for obj in scene.objects if records.CROWN in obj and records.NUMBER in obj)
 
 
+def attachments(scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    return [obj for obj in scene.objects if records.ATTACHMENT in obj]
+
+
 def scanned_gums(scene: bpy.types.Scene) -> dict[Arch, bpy.types.Object]:
     return {obj[records.GUM]: obj for obj in scene.objects if obj.type == "MESH" and records.GUM in obj}
 

@@ -1,5 +1,6 @@
 """What the user sets, on the scene and on each tooth, and the `Settings` that it amounts to."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,10 +14,12 @@ from cuspid_shared.errors import BadInput
 from cuspid_shared.settings import MAX_STAGES, AttachmentThresholds, Limits, Pin, Settings, SetupOptions
 
 from . import objects
-from .records import ToothRecord
+from .records import CaseRecord, ToothRecord
 
 DEFAULT = Settings()
 Options = TypeVar("Options", Limits, SetupOptions, AttachmentThresholds)
+_Entry = tuple[bpy.types.PropertyGroup, str, Any]
+_AS_THEY_ARE = ("method", "pattern", "days_per_stage", "jaw_movement")
 
 # Blender stores an item's place in the list, so new items go at the end.
 _METHODS = (
@@ -29,6 +32,18 @@ _PATTERNS = (
     ("space-first", "Space First", "Open space, then align and rotate"),
     ("sequential", "Sequential", "Molars go back one after another"),
     ("anterior-first", "Anterior First", "Front teeth move first"),
+)
+_JAW_MOVEMENTS = (
+    ("auto", "Recognize", "A whole jaw that lies elsewhere in the target is in other coordinates. In doubt, Plan asks"),
+    ("skeletal", "Skeletal", "Surgery or a bite jump moves the jaw, and the aligners do not"),
+    ("dental", "Dental", "The teeth go all that way"),
+)
+_FACINGS = (
+    ("auto", "Recognize", "From the tooth's shape. In doubt, Plan asks"),
+    ("buccal", "Buccal", "Its cheek or lip side points to the cheek or lip"),
+    ("mesial", "Mesial", "Its cheek or lip side points along the arch, to the midline"),
+    ("lingual", "Lingual", "Its cheek or lip side points to the tongue"),
+    ("distal", "Distal", "Its cheek or lip side points along the arch, away from the midline"),
 )
 NOTATIONS = (("fdi", "FDI", "11 to 48"), ("universal", "Universal", "1 to 32"), ("palmer", "Palmer", "UR1 to LL8"))
 _GHOSTS = (("NONE", "None", ""), ("START", "Start", ""), ("TARGET", "Target", ""))
@@ -79,6 +94,7 @@ class CuspidAttachments(bpy.types.PropertyGroup):
 class CuspidScene(bpy.types.PropertyGroup):
     method: choice("Method", _METHODS, DEFAULT.method)
     pattern: choice("Pattern", _PATTERNS, DEFAULT.pattern)
+    jaw_movement: choice("Jaw Movement", _JAW_MOVEMENTS, DEFAULT.jaw_movement)
     stages: whole("Stages", "0 for as few as the limits and the pattern allow", 0, 0, MAX_STAGES)
     seed: whole("Seed", "The same seed gives the same plan", DEFAULT.seed, 0, 2**31 - 1)
     model: StringProperty(name="Model", description="From `cuspid motion train`; empty for ours", subtype="FILE_PATH")
@@ -103,22 +119,21 @@ class CuspidScene(bpy.types.PropertyGroup):
 
 
 class CuspidTooth(bpy.types.PropertyGroup):
-    lock: switch("Lock", "Keep this tooth where it is, even when it is selected")
+    lock: switch("Lock", "Keep this tooth where it is, as an obstacle")
     delay: whole("Delay", "The last stage at which this tooth is still at its start", 0, 0)
     extract: switch("Extract", "Take this tooth out")
     extract_stage: whole("At Stage", "The first stage without this tooth", 1, 1)
+    facing: choice("Facing", _FACINGS, "auto")
     has_limits: switch("Own Limits", "Limits for this tooth, in place of the case's")
     limits: PointerProperty(type=CuspidLimits)
 
 
-def settings_of(scene: bpy.types.Scene) -> Settings:
-    """Teeth that are not selected are locked. An extracted one is hidden at times, so its selection says nothing."""
+def settings_of(scene: bpy.types.Scene, held: Collection[int] = ()) -> Settings:
+    """`held` are teeth that stay where they are this once, as if they were locked."""
     chosen, teeth = scene.cuspid, objects.teeth(scene)
-    extract = {tooth: obj.cuspid.extract_stage for tooth, obj in teeth.items() if obj.cuspid.extract}
-    moving = {tooth: obj for tooth, obj in teeth.items() if moves(obj)}
+    moving = {tooth: obj for tooth, obj in teeth.items() if moves(obj) and tooth not in held}
     return Settings(
-        method=chosen.method,
-        pattern=chosen.pattern,
+        **{name: getattr(chosen, name) for name in _AS_THEY_ARE},
         stages=chosen.stages or None,
         seed=chosen.seed,
         model=Path(chosen.model).name or None,
@@ -126,46 +141,76 @@ def settings_of(scene: bpy.types.Scene) -> Settings:
         tooth_limits={tooth: _limits(obj.cuspid.limits) for tooth, obj in moving.items() if obj.cuspid.has_limits},
         ipr_front_mm=typed(chosen.ipr_front_mm),
         ipr_back_mm=typed(chosen.ipr_back_mm),
-        lock=tuple(sorted(set(teeth) - set(moving) - set(extract))),
+        lock=tuple(tooth for tooth, obj in teeth.items() if obj.cuspid.lock or tooth in held),
         delay={tooth: obj.cuspid.delay for tooth, obj in moving.items() if obj.cuspid.delay},
-        extract=extract,
+        extract={tooth: obj.cuspid.extract_stage for tooth, obj in teeth.items() if obj.cuspid.extract},
         pins=tuple(
             Pin(tooth, int(stage), np.reshape(pose, (4, 4)).tolist())
             for tooth, obj in moving.items()
             for stage, pose in ToothRecord(obj).pins.items()
         ),
+        moves={tooth: amounts for tooth, amounts in by_number_of(scene).items() if tooth in moving},
+        facing=facing_of(scene),
         setup=_options(SetupOptions, chosen.setup, close_gaps=_teeth_in(chosen.setup.close_gaps)),
         attachments=_options(AttachmentThresholds, chosen.attachments),
-        days_per_stage=chosen.days_per_stage,
     )
 
 
-def take_settings(scene: bpy.types.Scene, settings: Settings) -> None:
-    """The inverse of `settings_of`, for a saved case's. Its moves by number are in the target already."""
+def by_number_of(scene: bpy.types.Scene) -> dict[int, dict[str, float]]:
+    return {int(tooth): amounts for tooth, amounts in CaseRecord(scene).moves.items()}
+
+
+def facing_of(scene: bpy.types.Scene) -> dict[int, str]:
+    return {tooth: obj.cuspid.facing for tooth, obj in objects.teeth(scene).items() if obj.cuspid.facing != "auto"}
+
+
+def fitting_of(scene: bpy.types.Scene) -> tuple[float, float, str]:
+    """What crowns are fitted with: the contact, the clearance and the model's name."""
     chosen = scene.cuspid
-    for name in ("method", "pattern", "days_per_stage", "ipr_front_mm", "ipr_back_mm"):
-        setattr(chosen, name, getattr(settings, name))
-    chosen.stages, chosen.seed, chosen.model = settings.stages or 0, settings.seed % 2**31, settings.model or ""
-    _take_options(chosen.limits, settings.limits)
-    _take_options(chosen.attachments, settings.attachments)
-    _take_options(chosen.setup, settings.setup)
+    return typed(chosen.contact_mm), typed(chosen.clearance_mm), Path(chosen.crown_model).name
+
+
+def take_settings(scene: bpy.types.Scene, settings: Settings) -> None:
+    """The inverse of `settings_of`, for a saved case's. Its moves by number go with the target."""
+    for group, name, value in fields_for(scene, settings):
+        setattr(group, name, value)
+    take_pins(scene, settings)
+
+
+def take_pins(scene: bpy.types.Scene, settings: Settings) -> None:
     for tooth, obj in objects.teeth(scene).items():
-        own = obj.cuspid
-        own.lock, own.delay = tooth in settings.lock, settings.delay.get(tooth, 0)
-        own.extract, own.extract_stage = tooth in settings.extract, settings.extract.get(tooth, 1)
-        own.has_limits = tooth in settings.tooth_limits
-        _take_options(own.limits, settings.limits_of(tooth))
         pins = {str(pin.stage): np.ravel(pin.pose).tolist() for pin in settings.pins if pin.tooth == tooth}
         ToothRecord(obj).pins = pins or None
 
 
-def _take_options(group: bpy.types.PropertyGroup, options: Limits | SetupOptions | AttachmentThresholds) -> None:
+def fields_for(scene: bpy.types.Scene, settings: Settings) -> Iterator[_Entry]:
+    """Each field of the panels, with the value that stands for these settings."""
+    chosen = scene.cuspid
+    for name in (*_AS_THEY_ARE, "ipr_front_mm", "ipr_back_mm"):
+        yield chosen, name, getattr(settings, name)
+    yield chosen, "stages", settings.stages or 0
+    yield chosen, "seed", settings.seed % 2**31
+    yield chosen, "model", settings.model or ""
+    for name in ("limits", "attachments", "setup"):
+        yield from _option_fields(getattr(chosen, name), getattr(settings, name))
+    for tooth, obj in objects.teeth(scene).items():
+        own = obj.cuspid
+        yield own, "lock", tooth in settings.lock
+        yield own, "delay", settings.delay.get(tooth, 0)
+        yield own, "extract", tooth in settings.extract
+        yield own, "extract_stage", settings.extract.get(tooth, 1)
+        yield own, "facing", settings.facing.get(tooth, "auto")
+        yield own, "has_limits", tooth in settings.tooth_limits
+        yield from _option_fields(own.limits, settings.limits_of(tooth))
+
+
+def _option_fields(group: bpy.types.PropertyGroup, options: Options) -> Iterator[_Entry]:
     for name, value in vars(options).items():
-        setattr(group, name, ", ".join(map(str, value)) if isinstance(value, tuple) else value or 0)
+        yield group, name, ", ".join(map(str, value)) if isinstance(value, tuple) else value or 0
 
 
 def moves(obj: bpy.types.Object) -> bool:
-    return obj.select_get() and not obj.cuspid.lock and not obj.cuspid.extract
+    return not obj.cuspid.lock and not obj.cuspid.extract
 
 
 def typed(value: float) -> float:

@@ -12,8 +12,10 @@ from cuspid_shared.mesh import Mesh, require_within_limits
 from cuspid_shared.plan import Plan
 from cuspid_shared.wire.client import Steps
 
-from . import edits, meshes, objects, transforms, treatment
-from .records import CaseRecord, CrownRecord, ToothRecord
+from . import edits, meshes, objects, outdated, transforms
+from .records import CaseRecord, ToothRecord
+
+READING = 0.0, "Reading the teeth"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,37 +34,44 @@ def read_teeth(scene: bpy.types.Scene) -> Steps[dict[int, Mesh]]:
     for tooth, obj in found.items():
         if (start := ToothRecord(obj).start) is None:
             raise BadInput(f"Tooth {tooth} is new to the case. Plan again.")
-        teeth[tooth] = yield from read_object(f"Tooth {tooth}", meshes.as_seen(obj), start)
+        with meshes.as_if_seen(obj) as data:
+            teeth[tooth] = _sound(f"Tooth {tooth}", meshes.read(data, start))
+            meshes.hash_of(tooth, data, start, teeth[tooth])  # so that the panel need not
+        yield READING
     return teeth
 
 
-def read_object(called: str, data: bpy.types.Mesh, matrix: np.ndarray) -> Steps[Mesh]:
-    mesh = meshes.read(data, matrix)
+def read_object(called: str, obj: bpy.types.Object, matrix: np.ndarray) -> Steps[Mesh]:
+    with meshes.as_if_seen(obj) as data:
+        mesh = _sound(called, meshes.read(data, matrix))
+    yield READING
+    return mesh
+
+
+def _sound(called: str, mesh: Mesh) -> Mesh:
     if mesh.flaw:
         raise BadInput(f"{called} {mesh.flaw}. Repair it, or delete it.")
     _ = mesh.hash  # now, one mesh between two redraws, and not all at once when they are sent
-    yield 0.0, "Reading the teeth"
     return mesh
 
 
 def require_made_for(plan: Plan, teeth: dict[int, Mesh]) -> None:
     hashes = {tooth: mesh.hash for tooth, mesh in teeth.items()}
     if changed := {tooth for tooth, _ in hashes.items() ^ plan.meshes.items()}:
-        raise BadInput(f"The plan is out of date: {fdi.listed(changed)} changed since it was made. Plan again.")
+        raise BadInput(
+            f"The plan is outdated. The mesh or the number of {fdi.listed(changed)} has changed. Plan again."
+        )
 
 
 def read_planned_case(scene: bpy.types.Scene) -> Steps[PlannedCase]:
-    """The stored plan with its meshes; refused if the teeth are no longer those that it was made for."""
+    """The stored plan with its meshes; refused if it is outdated."""
+    plan = outdated.require_current(scene)
     edits.settle(scene)
-    if not (plan := treatment.stored_plan(scene)):
-        raise BadInput("There is no plan for the teeth as they now start. Press Plan.")
     teeth = yield from read_teeth(scene)
     require_made_for(plan, teeth)
     placement = CaseRecord(scene).placement
     gums = {}
     for arch, obj in objects.scanned_gums(scene).items():
         to_case = np.linalg.inv(placement) @ transforms.world(obj)
-        gums[arch] = yield from read_object(f"The {arch} gum", obj.data, to_case)
-    if unseated := [tooth for tooth, obj in objects.crowns(scene).items() if CrownRecord(obj).unseated]:
-        raise BadInput(f"The crown for {fdi.listed(unseated)} was reshaped. Select it and press Seat Again.")
-    return PlannedCase(treatment.without_deleted_crowns(scene, plan), teeth, gums, placement)
+        gums[arch] = yield from read_object(f"The {arch} gum", obj, to_case)
+    return PlannedCase(plan, teeth, gums, placement)

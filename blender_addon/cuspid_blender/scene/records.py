@@ -1,6 +1,6 @@
 """What Cuspid keeps in the .blend file: plain custom properties, which hold doubles and survive without the add-on.
 
-docs/blender.md lists them. Case coordinates are the input's, in millimetres: those of `plan.json`.
+docs/formats.md lists them. Case coordinates are the input's, in millimetres: those of `plan.json`.
 """
 
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ NUMBER = "cuspid_fdi"  # on teeth and crowns
 TOOTH = "cuspid_tooth"
 CROWN = "cuspid_crown"
 GUM = "cuspid_gum"  # on a scanned gum: its arch
+ADDED = "cuspid_added"  # on the moving gums and the attachments: their role
+ATTACHMENT = "cuspid_attachment"
 
 
 class Field:
@@ -58,10 +60,13 @@ class CaseRecord(Record):
     placement = Field(shape=(4, 4))  # from case coordinates to the world
     mm_per_input_unit = Field(1.0)
     mode = Field("START")  # what the objects show: START, TARGET or PLAN
-    automatic_target = Field(False)  # the target came with the plan, and is made again with the next one
+    automatic_target = Field(False)  # the target is automatic setup's, untouched, and is made again with each plan
+    moves = Field({})  # a saved case's moves by number, which are added to its automatic target
     plans = Field(())  # each as plan.json's text; more than one after Alternatives
     chosen = Field(0)
-    target_edited = Field(False)  # since the plan was made
+    planned_from = Field()  # JSON: the settings and the target that the scene had when the plans were made
+    keyed_at = Field(shape=(4, 4))  # the placement for which the plan's keyframes were written
+    attachments_shown = Field(())  # the tooth of each attachment that was made an object
     has_own_settings = Field(False)  # the scene's settings came with a saved case, and go with it
     notes = Field(())
     setup_notes = Field(())
@@ -72,6 +77,7 @@ class ToothRecord(Record):
     KEY = TOOTH
     start = Field(shape=(4, 4))  # from the object's own coordinates to case coordinates
     motion = Field(shape=(4, 4))  # rigid, from start to target; None where no target was given
+    corrected = Field(False)  # the target was moved by hand
     pins = Field({})  # by stage, as text: a motion as 16 numbers
     frame = Field(shape=(4, 4))  # the tooth's axes at the start
     framed_as = Field()  # the number that the frame was found for
@@ -92,6 +98,12 @@ class CrownRecord(Record):
     blend_ends = Field()  # JSON: the two shapes that the Blend slider goes between
 
 
+class AttachmentRecord(Record):
+    KEY = ATTACHMENT
+    tooth = Field()
+    mesh = Field()  # its hash, as it was made
+
+
 def require_known_format(scene: bpy.types.Scene) -> None:
     if scene.get(CASE, {}).get("format", FORMAT) > FORMAT:
         raise BadInput("This file was saved by a later Cuspid. Update the add-on.")
@@ -101,9 +113,14 @@ def require_known_format(scene: bpy.types.Scene) -> None:
 def restored_on_failure(scene: bpy.types.Scene) -> Iterator[None]:
     keys = (CASE, NUMBER, TOOTH, CROWN, GUM)
     kept = [(holder, {key: _plain(holder[key]) for key in keys if key in holder}) for holder in (scene, *scene.objects)]
+    # Joining the case may lock an object, and a second attempt may be made with another selection.
+    outsiders = [obj for obj in scene.objects if ToothRecord(obj).start is None and not obj.cuspid.lock]
     try:
         yield
     except BaseException:
+        for obj in outsiders:
+            with suppress(ReferenceError):
+                obj.cuspid.property_unset("lock")
         for holder, values in kept:
             with suppress(ReferenceError):  # deleted meanwhile
                 for key in keys:

@@ -82,6 +82,24 @@ def animate(
     return bases[0]
 
 
+def animated(obj: bpy.types.Object, count: int) -> np.ndarray | None:
+    """The world matrices (count, 4, 4) that its keyframes give, by stage; None unless they are of `animate`'s kind."""
+    keys = keyframes.read(obj, _MOVING, count) or {}
+    plain = Matrix.LocRotScale(obj.location, obj.rotation_quaternion.normalized(), obj.scale)
+    if not {"location", "rotation_quaternion"} <= keys.keys() or not np.allclose(plain, obj.matrix_basis, atol=1e-5):
+        return None
+    quaternions = keys["rotation_quaternion"] / np.linalg.norm(keys["rotation_quaternion"], axis=1, keepdims=True)
+    cross = rigid.cross_matrix(quaternions[:, 1:])
+    rotations = np.eye(3) + 2 * (quaternions[:, :1, None] * cross + cross @ cross)
+    scales = keys.get("scale", np.array([obj.scale]))
+    return holder(obj) @ rigid.compose(rotations * scales[:, None], keys["location"])
+
+
+def is_off_its_keyframes(obj: bpy.types.Object, frame: float) -> bool:
+    """Moved by hand since the frame last changed. Blender does not keep a hidden object on them."""
+    return obj.visible_get() and keyframes.is_overridden(obj, _MOVING, frame)
+
+
 def _bases(obj: bpy.types.Object, matrices: np.ndarray) -> np.ndarray:
     if not keeps_shape(holder(obj)):  # under a stretched parent, turning the object would shear it
         obj.matrix_parent_inverse = obj.parent.matrix_world.inverted()

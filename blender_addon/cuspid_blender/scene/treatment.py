@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
@@ -16,7 +17,7 @@ from cuspid_shared.plan import Plan
 from cuspid_shared.plan.pontic import pontics_of
 
 from . import crowns, edits, keyframes, objects, transforms
-from .records import CaseRecord, ToothRecord
+from .records import CROWN, NUMBER, AttachmentRecord, CaseRecord, ToothRecord
 
 # Called with the scene when its plan is replaced or dropped, for what was built on the earlier one.
 on_plan_replaced: list[Callable[[bpy.types.Scene], None]] = []
@@ -24,19 +25,32 @@ _texts: WeakKeyDictionary[Plan, str] = WeakKeyDictionary()
 
 
 def stored_plans(scene: bpy.types.Scene) -> list[Plan]:
-    """Remembered between calls, so change them only through `dataclasses.replace`."""
-    return [_parsed(text) for text in CaseRecord(scene).plans]
+    """Less the crowns and attachments that the user deleted. Change them only through `dataclasses.replace`."""
+    return [_without_deleted(scene, parsed(text)) for text in CaseRecord(scene).plans]
 
 
 def stored_plan(scene: bpy.types.Scene) -> Plan | None:
+    return _without_deleted(scene, parsed(text)) if (text := stored_text(scene)) else None
+
+
+def stored_text(scene: bpy.types.Scene) -> str | None:
     case = CaseRecord(scene)
-    return _parsed(texts[case.chosen]) if (texts := case.plans) else None
+    return texts[case.chosen] if (texts := case.plans) else None
 
 
-def without_deleted_crowns(scene: bpy.types.Scene, plan: Plan) -> Plan:
-    present = objects.crowns(scene)
-    kept = [record for record in plan.pontics if record["tooth"] in present]
-    return plan if len(kept) == len(plan.pontics) else replace(plan, pontics=kept)
+def deleted_attachments(scene: bpy.types.Scene) -> set[int]:
+    """Their teeth."""
+    present = Counter(AttachmentRecord(obj).tooth for obj in objects.attachments(scene))
+    return set(Counter(CaseRecord(scene).attachments_shown) - present)
+
+
+def _without_deleted(scene: bpy.types.Scene, plan: Plan) -> Plan:
+    present, deleted = [obj.get(NUMBER) for obj in scene.objects if CROWN in obj], deleted_attachments(scene)
+    pontics = [record for record in plan.pontics if record["tooth"] in present]
+    if len(pontics) == len(plan.pontics) and not deleted:
+        return plan
+    attachments = [it | {"accepted": False} if it["tooth"] in deleted else it for it in plan.attachments]
+    return replace(plan, pontics=pontics, attachments=attachments)
 
 
 def text_of(plan: Plan) -> str:
@@ -54,10 +68,9 @@ def store(scene: bpy.types.Scene, plans: list[Plan], chosen: int = 0) -> None:
 
 def replace_plans(scene: bpy.types.Scene, plans: list[Plan], chosen: int = 0) -> None:
     """Store them and show the chosen one; with none, show the start."""
+    drop_dependents(scene)
     store(scene, plans, chosen)
-    CaseRecord(scene).target_edited = False
     if plans:
-        drop_dependents(scene)
         show_plan(scene, plans[chosen])
     else:
         show_still(scene, "START")
@@ -73,6 +86,8 @@ def show_plan(scene: bpy.types.Scene, plan: Plan) -> None:
     case, teeth = CaseRecord(scene), objects.teeth(scene)
     if differing := set(teeth) ^ set(plan.poses):
         raise BadInput(f"The scene and the plan differ in {fdi.listed(differing)}. Plan again.")
+    if not np.array_equal(case.keyed_at, case.placement):  # they would stay where the case was
+        drop_dependents(scene)
     pontics = pontics_of(plan)
     for tooth, obj in teeth.items():
         record = ToothRecord(obj)
@@ -84,7 +99,7 @@ def show_plan(scene: bpy.types.Scene, plan: Plan) -> None:
         transforms.animate(obj, crowns.world_of(scene, pontic.shown(plan)), pontic.visible, pontic.scales)
     _mark_stages(scene, plan.stages + 1)
     scene.frame_start, scene.frame_end = keyframes.frame_of(0), keyframes.frame_of(plan.stages)
-    case.mode = "PLAN"
+    case.mode, case.keyed_at = "PLAN", case.placement
     scene.frame_set(scene.frame_start)
 
 
@@ -121,7 +136,7 @@ def _mark_stages(scene: bpy.types.Scene, count: int) -> None:
 
 
 @lru_cache(maxsize=16)
-def _parsed(text: str) -> Plan:
+def parsed(text: str) -> Plan:
     known = (plan for plan, own in _texts.items() if own == text)
     plan = next(known, None) or Plan.from_dict(json.loads(text))
     _texts[plan] = text

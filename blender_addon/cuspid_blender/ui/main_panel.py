@@ -2,19 +2,17 @@
 
 import bpy
 
-from cuspid_shared.errors import BadInput, first_few
-from cuspid_shared.settings import Settings
+from cuspid_shared import fdi
+from cuspid_shared.errors import first_few
 
 from .. import backend
 from ..operators.installation import CUSPID_OT_install_backend
 from ..operators.planning import CUSPID_OT_plan
-from ..scene import edits, objects, treatment
-from ..scene.properties import moves, settings_of
+from ..scene import edits, objects, outdated, treatment
 from ..scene.records import CaseRecord
-from ..widgets import Panel, job_progress, paragraph, reason_for
+from ..widgets import Panel, alert, job_progress, paragraph, reason_for
 
 _MODES = {"START": "cuspid.edit_start", "TARGET": "cuspid.edit_target", "PLAN": "cuspid.show_plan"}
-_WATCHED = ("method", "pattern", "stages", "limits", "ipr_front_mm", "ipr_back_mm", "extract", "days_per_stage")
 _HINTS = {
     "START": "Moving a tooth changes its start.",
     "TARGET": "Move teeth to where they should end.",
@@ -48,19 +46,19 @@ class CUSPID_PT_main(Panel):
         layout.separator()
         row = layout.row(align=True)
         row.scale_y = 1.6
-        moving = sum(map(moves, teeth))
-        some = 0 < moving < len(teeth)
-        row.operator("cuspid.plan", text=f"Plan {moving} of {len(teeth)} Teeth" if some else "Plan", icon="PLAY")
-        row.operator("cuspid.select_teeth", text="", icon="RESTRICT_SELECT_OFF")
+        locked = sum(obj.cuspid.lock for obj in teeth)
+        row.operator("cuspid.plan", text=f"Plan ({locked} Locked)" if locked else "Plan", icon="PLAY")
         job_progress(layout)
         reason_for(layout, CUSPID_OT_plan, context)
         if teeth and case.mode != "TARGET" and not edits.has_target(scene):
             paragraph(layout, "With no target, Plan sets the teeth up by itself.")
-        _summary(layout, scene)
+        why_outdated = outdated.reason(scene)
+        _summary(layout, scene, why_outdated)
 
         layout.separator()
         layout.operator("cuspid.add_crown", icon="ADD")
         row = layout.row(align=True)
+        row.enabled = not why_outdated
         row.operator("cuspid.render_video", icon="RENDER_ANIMATION")
         row.operator("cuspid.export_plan", icon="EXPORT")
 
@@ -73,34 +71,29 @@ def _offer_installation(layout: bpy.types.UILayout, context: bpy.types.Context) 
     layout.operator("preferences.addon_show", text="Use an Existing Backend").module = backend.ADDON
 
 
-def _summary(layout: bpy.types.UILayout, scene: bpy.types.Scene) -> None:
+def _summary(layout: bpy.types.UILayout, scene: bpy.types.Scene, why_outdated: str | None) -> None:
     case, plan = CaseRecord(scene), treatment.stored_plan(scene)
     if not (plan or case.notes):
         return
     box = layout.box()
+    if why_outdated:
+        alert(box, why_outdated)
+        box = box.column()
+        box.active = False
     if plan:
         weeks = plan.stages * plan.settings.days_per_stage / 7
-        is_shown = case.mode == "PLAN"  # the verdict must not seem to be on a target that is being edited
-        box.label(text=f"{'' if is_shown else 'Last plan: '}{plan.stages} stages, {weeks:.0f} weeks")
+        box.label(text=f"{'Last plan: ' if why_outdated else ''}{plan.stages} stages, {weeks:.0f} weeks")
         if not plan.valid:
             paragraph(box, f"Not valid: {first_few(plan.check.get('faults', []))}.", "ERROR")
-        elif is_shown:
+        elif not why_outdated:
             paragraph(box, "Checked: within the limits, and no collisions.", "CHECKMARK")
-        if case.target_edited or _settings_changed(scene, plan.settings):
-            paragraph(box, "The target or the settings have changed. Plan again.", "ERROR")
+        if not why_outdated and outdated.planned_from(scene, plan).held:
+            moving = plan.poses.keys() - {*plan.settings.lock, *plan.settings.extract}
+            paragraph(box, f"Only the selection was planned: {fdi.listed(moving) if moving else 'no tooth'}.", "INFO")
         for finding in plan.findings:
             paragraph(box, finding["text"], "ERROR" if finding["level"] == "warning" else "INFO")
     for note in plan.other_notes if plan else case.notes:
         paragraph(box, note, "INFO")
-
-
-def _settings_changed(scene: bpy.types.Scene, planned_with: Settings) -> bool:
-    """Apart from what hangs on the selection, which the user changes just to look at a tooth."""
-    try:
-        now = settings_of(scene)
-    except BadInput:
-        return True
-    return any(getattr(now, name) != getattr(planned_with, name) for name in _WATCHED)
 
 
 CLASSES = (CUSPID_PT_main,)

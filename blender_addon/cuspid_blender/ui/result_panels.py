@@ -6,9 +6,9 @@ from cuspid_shared import fdi
 from cuspid_shared.plan import Plan, analysis
 
 from ..operators.teeth import total_movement
-from ..scene import objects, treatment
+from ..scene import objects, outdated, treatment
 from ..scene.records import NUMBER
-from ..widgets import ClosedPanel, fields, paragraph, table, tooth_label
+from ..widgets import ClosedPanel, alert, fields, paragraph, table, tooth_label
 
 
 class CUSPID_PT_movements(ClosedPanel):
@@ -34,6 +34,8 @@ class PlanPanel(ClosedPanel):
 
     def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         if plan := treatment.stored_plan(context.scene):
+            if outdated.reason(context.scene):
+                alert(layout, "These figures are of an outdated plan.")
             self.describe(layout, context.scene, plan)
 
     def describe(self, layout: bpy.types.UILayout, scene: bpy.types.Scene, plan: Plan) -> None:

@@ -14,13 +14,19 @@ class CUSPID_PT_tooth(ClosedPanel):
     bl_order = 20
 
     def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
-        layout.operator("cuspid.number_objects")
+        row = layout.row(align=True)
+        row.operator("cuspid.number_objects")
+        row.operator("cuspid.select_teeth", text="", icon="RESTRICT_SELECT_OFF")
+        row = layout.row(align=True)
+        row.operator("cuspid.lock_teeth")
+        row.operator("cuspid.lock_teeth", text="Unlock Selected").lock = False
         if not objects.is_tooth(obj := context.active_object):
             layout.label(text="Click a tooth to steer it.")
             return
         layout.prop(obj, f'["{NUMBER}"]', text="Number (FDI)")
         known = obj[NUMBER] in fdi.PERMANENT + fdi.MILK
         layout.label(text=notation.in_words(int(obj[NUMBER])).capitalize() if known else "Not an FDI number")
+        layout.prop(obj.cuspid, "facing")
 
         editing = CaseRecord(context.scene).mode == "TARGET" and edits.frame_of(obj) is not None
         column = layout.column()

@@ -8,8 +8,9 @@ from unittest import mock
 
 import bpy
 import numpy as np
-from bl_ext.user_default.cuspid import job
+from bl_ext.user_default.cuspid import job, widgets
 from bl_ext.user_default.cuspid.scene import objects, records, treatment
+from bl_ext.user_default.cuspid.ui import main_panel
 
 CASE, OUT = Path(os.environ["SCENARIO_CASE"]), Path(os.environ["SCENARIO_OUT"])
 ops = bpy.ops.cuspid
@@ -38,6 +39,18 @@ def planned():
     imported()
     assert ops.plan() == {"FINISHED"}
     return plan()
+
+
+def panel_text():
+    """What the main panel says. There is no window, so its layout is a stand-in."""
+    layout = mock.MagicMock()
+
+    def say(_layout, text, *icon):
+        layout.label(text=text)
+
+    with mock.patch.object(widgets, "paragraph", say), mock.patch.object(main_panel, "paragraph", say):
+        main_panel.CUSPID_PT_main.fill(None, layout, bpy.context)
+    return " ".join(call.kwargs["text"] for call in layout.mock_calls if "text" in call.kwargs)
 
 
 def go_to(stage):

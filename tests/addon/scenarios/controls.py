@@ -17,9 +17,11 @@ from .common import (
     go_to,
     imported,
     ops,
+    panel_text,
     plan,
     planned,
     points,
+    refused,
     scene,
     tooth,
 )
@@ -85,6 +87,38 @@ def test_with_no_target_the_teeth_are_set_up_and_can_then_be_moved():
     ops.plan()
     np.testing.assert_allclose(plan().poses[12][-1], automatic.poses[12][-1], atol=SAME_MM)
     assert not np.allclose(plan().poses[21][-1], automatic.poses[21][-1], atol=0.05)
+
+
+def test_a_target_is_automatic_until_it_is_corrected_and_corrections_are_not_discarded_unasked():
+    imported(target=False)
+    ops.auto_setup()
+    ops.plan()
+    assert plan().target == "automatic"
+    ops.edit_target()
+    tooth(21).cuspid_movement.buccal_mm += 0.2
+    for _ in ("before the correction is planned", "and after"):
+        with refused("tooth 21 was corrected by hand"):
+            ops.auto_setup()
+        ops.plan()
+        assert plan().target == "given"
+    ops.auto_setup(discard=True)
+    assert ops.auto_setup() == ops.plan() == {"FINISHED"} and plan().target == "automatic"
+
+
+def test_the_panel_shows_the_findings_before_and_after_an_edit():
+    findings = planned().findings
+    ops.edit_target()
+    tooth(13).cuspid_movement.rotation_deg = 2
+    assert findings and all(finding["text"] in panel_text() for finding in findings)
+    ops.plan()
+    assert plan().findings and all(finding["text"] in panel_text() for finding in plan().findings)
+
+
+def test_a_locked_tooth_that_the_target_moves_is_named():
+    imported()
+    tooth(21).cuspid.lock = True
+    ops.plan()
+    assert "moves tooth 21, but locked teeth stay" in panel_text()
 
 
 def test_alternatives_can_be_switched_between():

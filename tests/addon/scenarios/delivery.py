@@ -5,7 +5,7 @@ import numpy as np
 from bl_ext.user_default.cuspid import job
 from bl_ext.user_default.cuspid.delivery import gums
 
-from .common import OUT, go_to, meanwhile, ops, planned, refused, scene, snapshot, tooth
+from .common import OUT, go_to, imported, meanwhile, ops, plan, planned, refused, scene, snapshot, tooth
 
 
 def gum_under(number):
@@ -40,7 +40,10 @@ def test_gums_follow_the_teeth_and_go_with_their_plan():
 
 
 def test_render_leaves_the_scene_alone_and_its_studio_scene_can_be_planned_in():
-    made = planned()
+    imported()
+    scene().cuspid.limits.horizontal_mm, tooth(15).cuspid.lock = 0.2, True
+    ops.plan()
+    made = plan()
     chosen = scene().cuspid_video
     chosen.view, chosen.height, chosen.seconds = "sheet", 90, 0.1
     before = snapshot(), render_settings()

@@ -11,7 +11,20 @@ from bl_ext.user_default.cuspid.scene import reading
 
 from cuspid_shared.wire.client import finish
 
-from .common import CASE, OUT, assert_scene_plays, go_to, meanwhile, ops, plan, planned, points, scene, tooth
+from .common import (
+    CASE,
+    OUT,
+    assert_scene_plays,
+    go_to,
+    meanwhile,
+    ops,
+    panel_text,
+    plan,
+    planned,
+    points,
+    scene,
+    tooth,
+)
 
 
 def save_and_export():
@@ -39,6 +52,10 @@ def test_a_file_of_the_first_release_opens_and_is_planned_again():
     saved = plan()
     assert_scene_plays(saved)
     assert finish(reading.read_planned_case(scene())).plan.pontics and tooth(21).cuspid.delay == 1
+    assert "Checked" in panel_text() and ops.export_plan(directory=str(OUT / "first release")) == {"FINISHED"}
+    tooth(21).cuspid.lock = True
+    assert "Checked" not in panel_text()
+    tooth(21).cuspid.lock = False
     ops.plan()
     assert plan().valid and plan().meshes == saved.meshes and plan().settings.limits.horizontal_mm == 0.2
     assert all(np.allclose(plan().poses[n][-1], saved.poses[n][-1], atol=1e-3) for n in saved.poses)
@@ -53,6 +70,13 @@ def update():
         filepath=str(OUT / "next.zip"), repo="user_default", enable_on_install=True
     )
     assert sys.modules["cuspid_shared"].NEXT_RELEASE and backend.ADDON in bpy.context.preferences.addons
+
+
+def open_saved_case_without_target():
+    ops.import_case(directory=str(OUT / "no target"))
+    ops.plan()
+    assert "Checked" in panel_text()
+    plan().save(OUT / "set up")
 
 
 def open_saved_case():

@@ -1,12 +1,14 @@
 """Import, plan and play."""
 
 import shutil
+from unittest import mock
 
 import bpy
 import numpy as np
 from bl_ext.user_default.cuspid import backend
 from bl_ext.user_default.cuspid.operators import installation, planning
-from bl_ext.user_default.cuspid.scene import objects
+from bl_ext.user_default.cuspid.operators.teeth import total_movement
+from bl_ext.user_default.cuspid.scene import meshes, objects
 from mathutils import Matrix
 
 from .common import (
@@ -18,6 +20,7 @@ from .common import (
     go_to,
     imported,
     ops,
+    panel_text,
     plan,
     planned,
     points,
@@ -61,14 +64,31 @@ def test_a_shorter_plan_replaces_a_longer_one():
     assert_scene_plays(plan())
 
 
-def test_unselected_teeth_stay_and_keep_their_target():
+def test_plan_plans_the_whole_case_whatever_is_selected_or_hidden():
+    first = planned()
+    ops.edit_target()
+    objects.select_only([tooth(13)])
+    tooth(13).cuspid_movement.rotation_deg = 2
+    tooth(12).hide_set(True)
+    tooth(41).hide_viewport = True
+    ops.plan()
+    assert plan().settings.lock == () and not np.allclose(plan().poses[13][-1], np.eye(4), atol=0.01)
+    for number in (12, 21, 41):
+        np.testing.assert_allclose(plan().poses[number][-1], first.poses[number][-1], atol=SAME_MM)
+    bpy.ops.object.select_all(action="DESELECT")
+    assert ops.plan() == ops.auto_setup(discard=True) == {"FINISHED"}
+    assert np.abs(total_movement(scene(), tooth(12))).max() > 0.5
+
+
+def test_planning_only_the_selection_is_a_choice_of_its_own():
     imported()
     tooth(21).select_set(False)
-    ops.plan()
+    ops.plan_selected()
     assert np.allclose(plan().poses[21], np.eye(4)) and not np.allclose(plan().poses[12], np.eye(4))
     ops.select_teeth()
+    assert "Checked" in panel_text() and "Only the selection was planned" in panel_text()
     ops.plan()
-    assert not np.allclose(plan().poses[21], np.eye(4))
+    assert not np.allclose(plan().poses[21], np.eye(4)) and "selection" not in panel_text()
 
 
 def test_a_target_is_made_by_hand_or_imported_later():
@@ -139,6 +159,12 @@ def test_the_second_jaw_joins_the_first():
     assert len(bpy.context.selected_objects) == len(list((CASE / "initial").iterdir()))
 
 
+def test_integers_reach_blender_as_c_ints():
+    with mock.patch.object(np, "int32", np.dtype("l").type):  # as on Windows
+        bpy.ops.mesh.primitive_ico_sphere_add()
+        assert meshes.faces_of(bpy.context.object.data).data.format == "i"
+
+
 def test_a_disabled_button_says_why():
     for operator, reason in ((ops.plan, "Import a case"), (ops.show_plan, "Press Plan first")):
         with refused(reason):
@@ -146,7 +172,7 @@ def test_a_disabled_button_says_why():
     imported()
     bpy.ops.object.select_all(action="DESELECT")
     with refused("Select the teeth to move"):
-        ops.plan()
+        ops.plan_selected()
 
 
 def test_the_preferences_diagnose_the_backend():

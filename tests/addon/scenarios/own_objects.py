@@ -90,9 +90,27 @@ def test_unselected_objects_are_obstacles_and_strays_are_left_alone():
     bpy.data.objects["12"].select_set(True)
     ops.edit_target()
     assert len(objects.teeth(scene())) == len(scene().objects) - 1
+    assert [number for number, obj in objects.teeth(scene()).items() if not obj.cuspid.lock] == [12]
     tooth(12).cuspid_movement.mesial_mm = 3
     with refused("teeth 11 and 12"):
         ops.plan()
+    ops.select_teeth()
+    ops.lock_teeth(lock=False)
+    assert not any(obj.cuspid.lock for obj in scene().objects)
+
+
+def test_hidden_objects_join_as_obstacles_but_spare_copies_do_not():
+    teeth = own_teeth()
+    scene().collection.objects.link(spare := bpy.data.objects["12"].copy())
+    for obj in (spare, bpy.data.objects["41"]):
+        obj.hide_viewport = True
+    bpy.data.objects["21"].select_set(False)
+    with refused("Cannot read"):
+        ops.import_target(directory=str(CASE / "nowhere"))
+    bpy.data.objects["21"].select_set(True)  # a failed attempt has locked nothing
+    ops.import_target(directory=str(CASE / "target"))
+    ops.plan()
+    assert len(plan().poses) == len(teeth) and plan().settings.lock == (41,) and objects.is_unclaimed(spare)
 
 
 def test_moving_the_whole_case_keeps_its_plan_and_its_hashes():

@@ -42,7 +42,7 @@ def wanted_files(request: Request, path: str, names: list[str], only: str) -> li
 
 
 def load(request: Request, initial: Folder, target: Folder | None, options: dict[str, Any]) -> dict[str, Any]:
-    """A case from files, with its meshes, and its settings if it was saved."""
+    """A case from files, with its meshes, and its settings if it was saved. `automatic` tells of the target."""
     request.progress(0.1, "Reading the files")
     checked = Options.checked(**options)
     ends = _read_target(target, checked) if target else None
@@ -52,6 +52,7 @@ def load(request: Request, initial: Folder, target: Folder | None, options: dict
         settings = case.settings if saved_case_at(copy) else None
     if settings:
         settings.require_known()
+    automatic = bool(settings and settings.moves) and case.target is None
     if settings and settings.moves:  # in a scene, a move by number is part of the target
         problem, _ = problem_of(case, settings, request.workspace)
         motions = problem.end @ rigid.inverse(problem.start)
@@ -59,7 +60,8 @@ def load(request: Request, initial: Folder, target: Folder | None, options: dict
     request.progress(0.6, "Finding the teeth's axes")
     teeth = {tooth: _smooth(mesh) for tooth, mesh in case.teeth.items()}
     gums = {arch: _smooth(mesh) for arch, mesh in case.gums.items()}
-    return _described(case) | frames(request, teeth) | {"teeth": teeth, "gums": gums, "settings": settings}
+    found = {"teeth": teeth, "gums": gums, "settings": settings, "automatic": automatic}
+    return _described(case) | frames(request, teeth) | found
 
 
 def identify(request: Request, meshes: dict[str, Mesh], options: dict[str, Any]) -> dict[str, Any]:
