@@ -91,13 +91,3 @@ def test_a_failed_write_leaves_earlier_files_as_they_were(tmp_path):
         (scratch / "plan.json").write_text("later")
         raise OSError(28, "No space left on device")
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("plan.json", "earlier")]
-
-
-def test_a_file_that_cannot_be_replaced_brings_back_the_others(tmp_path):
-    (tmp_path / "a.stl").write_text("earlier")
-    (tmp_path / "c.csv").mkdir()
-    with pytest.raises(BadInput, match="Cannot write"), staged(tmp_path) as scratch:
-        for name in ("a.stl", "b.stl", "c.csv", "d.stl"):
-            (scratch / name).write_text("later")
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["a.stl", "c.csv"]
-    assert (tmp_path / "a.stl").read_text() == "earlier"

@@ -12,6 +12,7 @@ from cuspid_shared import __version__
 from cuspid_shared.errors import BadInput, CuspidError
 
 from .console import as_flag
+from .inputs import sparing_inputs
 
 
 def main() -> None:
@@ -25,6 +26,8 @@ def main() -> None:
     app.callback()(_options)
     for module in pkgutil.iter_modules(__path__):
         if commands := getattr(import_module(f"{__name__}.{module.name}"), "app", None):
+            for command in commands.registered_commands:
+                command.callback = sparing_inputs(command.callback)
             app.add_typer(commands)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A path may have letters that the console lacks. Line by line, a closed pipe is met where Typer handles it.

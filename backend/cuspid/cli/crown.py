@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
-from cuspid_shared.files import staged
+from cuspid_shared.files import require_replaceable, sparing, staged
+from cuspid_shared.files.kinds import CROWN
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.progress import part_of
 
@@ -46,11 +47,14 @@ def generate(
     from cuspid.intake import write_stl
 
     crowns, random = crown_model(tooth, model), np.random.default_rng(seed)
-    with progress_bar() as progress, staged(out) as scratch:
+    names = [f"{tooth}_{index:04}.stl" for index in range(count)]
+    for name in names:
+        require_replaceable(out / name, CROWN)
+    with progress_bar() as progress, staged(out, CROWN) as scratch:
         for first in range(0, count, BATCH):
             progress(first / count, "Writing crowns")
             for index, vertices in enumerate(crowns.sample(min(BATCH, count - first), random), first):
-                write_stl(Mesh(vertices, crowns.faces), scratch / f"{tooth}_{index:04}.stl")
+                write_stl(Mesh(vertices, crowns.faces), scratch / names[index])
     print(f"Wrote {_counted(count)} of tooth {tooth} to {out}.")
 
 
@@ -59,7 +63,7 @@ def reconstruct(mesh: MeshIn, tooth: Tooth, out: MeshOut, model: Model = None, u
     """Write the model's version of a real crown, closed, lying where that crown lies."""
     from cuspid.crowns import files, reconstruct
 
-    files.require_mesh_name(out)
+    files.require_place(out)
     scan, mm = files.read_crown(mesh, fdi.checked(tooth), units)
     crown, distance_mm = reconstruct.reconstruct(scan, tooth, model)
     files.write_crown(crown.mesh.moved(crown.pose), out, mm)
@@ -78,7 +82,7 @@ def low_pass(
     from cuspid.crowns.reconstruct import low_passed
     from cuspid.evaluation.crowns.measures import table
 
-    files.require_mesh_name(out)
+    files.require_place(out)
     scan, mm = files.read_crown(mesh, None, units)
     versions = low_passed(scan, [*(count for count in BAND_COUNTS if count < coefficients), coefficients])
     files.write_crown(versions[-1].mesh, out, mm)
@@ -103,9 +107,12 @@ def fit(
     from cuspid.crowns import files
     from cuspid.crowns.fitting.fit import fit_crown
     from cuspid.intake import load_case
+    from cuspid.intake.case_file import saved_case_at
+    from cuspid.intake.folders import mesh_files
     from cuspid.teeth import prepare
 
-    files.require_mesh_name(out)
+    with sparing(() if saved_case_at(initial) else mesh_files(initial).values()):
+        files.require_place(out)
     with progress_bar() as progress:
         case = load_case(initial, **given.input_options(notation, units, numbers, jaw))
         teeth = prepare(case.teeth)

@@ -8,7 +8,8 @@ from cuspid.intake.meshes.samples import sample
 from cuspid.intake.meshes.units import girth, mm_per_unit, scaled
 from cuspid.intake.options import Options
 from cuspid_shared.errors import BadInput
-from cuspid_shared.files import staged
+from cuspid_shared.files import require_replaceable, staged
+from cuspid_shared.files.kinds import CROWN
 from cuspid_shared.mesh import Mesh
 
 SUFFIXES = (".stl", ".obj", ".ply")
@@ -24,14 +25,15 @@ def read_crown(file: Path, tooth: int | None, units: str | None = None) -> tuple
     return without_specks(scaled(mesh, mm), file.name), mm
 
 
-def require_mesh_name(file: Path) -> None:
+def require_place(file: Path) -> None:
     if file.suffix.lower() not in SUFFIXES:
         raise BadInput(f"Cannot write a crown as {file.name}. Give a file name that ends in {', '.join(SUFFIXES)}.")
+    require_replaceable(file, CROWN)
 
 
 def write_crown(mesh: Mesh, file: Path, mm_per_file_unit: float = 1.0) -> None:
     mesh = scaled(mesh, 1 / mm_per_file_unit)
-    with staged(file.parent) as scratch:
+    with staged(file.parent, CROWN) as scratch:
         if file.suffix.lower() == ".stl":
             write_stl(mesh, scratch / file.name)
         else:

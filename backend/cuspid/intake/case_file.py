@@ -11,10 +11,11 @@ from typing import Any, TypedDict, cast
 
 import numpy as np
 
-from cuspid.files import reading_errors
+from cuspid.files import FORMATS, reading_errors
 from cuspid.files.size_checks import require_case_triangles
 from cuspid_shared.errors import BadInput
-from cuspid_shared.files import staged
+from cuspid_shared.files import require_replaceable, staged
+from cuspid_shared.files.kinds import SAVED_CASE
 from cuspid_shared.mesh import MAX_TRIANGLES_A_CASE, Mesh
 from cuspid_shared.plan.entries import Matrix
 from cuspid_shared.records import Record, conformed, merged
@@ -55,8 +56,9 @@ class CaseFile:
     unknown: Record  # the `fields` of the index and the `members` of the zip that this Cuspid does not know
 
     def write(self, path: Path) -> Path:
-        file = path if path.suffix.lower() == SUFFIX else path / USUAL_NAME
-        _require_replaceable(file)
+        file = _file_for(path)
+        require_replaceable(file, SAVED_CASE)
+        self._require_same_patient(file)
         arrays = {f"{name}/{part}": getattr(it, part) for name, it in self.meshes.items() for part in _PARTS}
         arrays |= {f"{name}/labels": labels for name, labels in self.labels.items()}
         index = merged({"format": FORMAT, "units": "mm", **self.index}, self._unknown_fields())
@@ -68,6 +70,17 @@ class CaseFile:
             for name, content in self.unknown.get("members", {}).items():
                 archive.writestr(name, content)
         return file
+
+    def _require_same_patient(self, file: Path) -> None:
+        """Corrected numbers, labels, targets and settings all leave some mesh as it was."""
+        if file.exists() and file.stat().st_size:
+            with damage_in(file):
+                earlier = {mesh.hash for mesh in self.read(file).meshes.values()}
+            if earlier.isdisjoint(mesh.hash for mesh in self.meshes.values()):
+                raise BadInput(
+                    f"{file} holds other teeth, perhaps another patient's, and would be lost. "
+                    "Give another name, or delete that file first."
+                )
 
     def _unknown_fields(self) -> Record:
         """Less those of teeth, gums and scans that have gone since."""
@@ -151,17 +164,17 @@ def _meshes_in(folder: Path) -> list[str]:
         return []
 
 
-def _require_replaceable(file: Path) -> None:
-    if file.parent.is_dir() and _meshes_in(file.parent):
+def _file_for(path: Path) -> Path:
+    if path.suffix.lower() == SUFFIX:
+        return path
+    if path.is_file() or (not path.exists() and path.suffix.lower() in (*FORMATS, ".json", ".csv", ".zip", ".blend")):
+        raise BadInput(f"Cannot save a case as {path.name}. Give a file name that ends in {SUFFIX}, or a folder.")
+    if path.is_dir() and _meshes_in(path):
         raise BadInput(
-            f"{file.parent} holds meshes, and could then mean them or the saved case. Choose another folder."
+            f"{path} holds meshes, and could then mean them or the saved case. "
+            f"Give a file name that ends in {SUFFIX}, or another folder."
         )
-    if file.exists():
-        try:
-            with damage_in(file), zipfile.ZipFile(file) as archive:
-                _index_of(archive)
-        except BadInput as error:
-            raise BadInput(f"{file} exists, and is not a saved case. Give another name.") from error
+    return path / USUAL_NAME
 
 
 def _index_of(archive: zipfile.ZipFile) -> Record:

@@ -62,15 +62,6 @@ class ModelFile:
         return model
 
 
-def require_replaceable(path: Path, kind: str) -> None:
-    """Refuses, before any time is spent on training, to write a model over anything but a model of its kind."""
-    if path.exists():
-        try:
-            ModelFile.load(path, kind, prefix="no array")
-        except BadInput as error:
-            raise BadInput(f"{path} exists, and is not a {kind}. Give the name of a new file.") from error
-
-
 def run_folder(model: Path) -> Path:
     """Where a training keeps its checkpoints and curves."""
     return model.with_name(model.name + ".run")

@@ -8,8 +8,9 @@ from pathlib import Path
 from cuspid.intake import write_stl
 from cuspid.intake.case import Case
 from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
-from cuspid_shared.delivery.folders import MODELS_INDEX, replacing_export
+from cuspid_shared.delivery.folders import replacing_export
 from cuspid_shared.errors import NoValidPlan, first_few
+from cuspid_shared.files.exports import MODELS_INDEX, REPORT, checksum
 from cuspid_shared.plan import Plan
 from cuspid_shared.progress import Progress, part_of, silent
 
@@ -54,11 +55,14 @@ def written_files(treatment: Treatment, folder: Path, name: str, progress: Progr
 
     progress(0.1, "Writing the report")
     tables = tables_of(plan, name)
-    yield from (table.write_csv(folder) for table in tables)
-    (folder / "report.html").write_text(report_html(animation_of(plan, jaws, gums), tables, name), "utf-8")
-    yield folder / "report.html"
+    page = report_html(animation_of(plan, jaws, gums), tables, name)
 
-    placements = {}
+    placements, checksums = {}, {}
+
+    def listed(file: Path) -> Path:
+        checksums[file.name] = checksum(file)
+        return file
+
     for done, (jaw, gum) in enumerate(zip(jaws, gums, strict=True)):
         models = StageModels(jaw, gum, case_code(plan))
         placements[jaw.arch] = models.to_printer.tolist()
@@ -66,9 +70,15 @@ def written_files(treatment: Treatment, folder: Path, name: str, progress: Progr
             share = (done + stage / (plan.stages + 1)) / len(jaws)
             progress(0.15 + 0.85 * share, f"Building the {jaw.arch} model of stage {stage}")
             write_stl(models.stage(stage), file := folder / f"{jaw.arch}_{stage:02}.stl")
-            yield file
+            yield listed(file)
         if any(crown.attachments for crown in jaw.crowns):
             write_stl(models.template(), file := folder / f"template_{jaw.arch}.stl")
-            yield file
-    (folder / MODELS_INDEX).write_text(json.dumps({"format": 1, "code": case_code(plan), "case_to_model": placements}))
+            yield listed(file)
+
+    # The patient's name is written last, so that a job that is killed on the way leaves none behind.
+    yield from (listed(table.write_csv(folder)) for table in tables)
+    (folder / REPORT).write_text(page, "utf-8")
+    yield listed(folder / REPORT)
+    index = {"format": 1, "code": case_code(plan), "case_to_model": placements, "files": checksums}
+    (folder / MODELS_INDEX).write_text(json.dumps(index))
     yield folder / MODELS_INDEX

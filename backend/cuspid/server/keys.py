@@ -23,15 +23,18 @@ class Keys:
     @classmethod
     def kept_with(cls, connection_file: Path) -> "Keys":
         """The keys of an earlier run, or new ones where there is no connection file."""
+        secret_file = _secret_file(connection_file)
         if not connection_file.exists():
+            if secret_file.is_file() and not is_key(secret_file.read_text("utf-8", "replace")):
+                raise BadInput(f"{secret_file} would be lost: it is not a key. Move it away, or choose another name.")
             return cls.new()
-        earlier, secret_file = Connection.load(connection_file), _secret_file(connection_file)
+        earlier = Connection.load(connection_file)
         for file in (connection_file, secret_file):
             if not file.is_file() or not _is_private(file):
                 raise BadInput(f"{file} is missing, or others can read it. Delete {connection_file} to get new keys.")
         secret = secret_file.read_text("utf-8", "replace")
         if not is_key(secret):
-            raise BadInput(f"{secret_file} is damaged. Delete {connection_file} to get new keys.")
+            raise BadInput(f"{secret_file} is damaged. Delete it and {connection_file} to get new keys.")
         return cls(secret, earlier.client_secret, earlier.port)
 
     @property

@@ -4,13 +4,14 @@ import ctypes
 import logging
 import os
 import platform
-import shutil
 import signal
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from cuspid.workspace import Workspace
+from cuspid_shared.files.scratch import temporary_folder
 
 from . import handlers
 
@@ -40,10 +41,11 @@ def share_one_heap() -> None:
 
 def begin(exit_with_parent: bool) -> Callable[[], None]:
     """Gives the way out, which takes every temporary file along: they may be patients' scans."""
-    scratch = tempfile.tempdir = tempfile.mkdtemp(prefix="cuspid-backend-")
+    scratch = ExitStack()
+    tempfile.tempdir = str(scratch.enter_context(temporary_folder()))
 
     def leave(*signal_arguments: object) -> None:
-        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.close()
         os._exit(0)  # without waiting for workers, whose results nobody would read
 
     signal.signal(signal.SIGTERM, leave)

@@ -15,8 +15,10 @@ from cuspid.planning.planner import plan_of
 from cuspid.staging.clearance import Clearance
 from cuspid.staging.problem import Motion, StagingProblem
 from cuspid_shared import rigid
-from cuspid_shared.errors import BadInput, NoValidPlan
+from cuspid_shared.errors import NoValidPlan
+from cuspid_shared.files import require_replaceable
 from cuspid_shared.files import staged as staged_files
+from cuspid_shared.files.kinds import PLAN, SIMULATED
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.settings import PATTERNS
 
@@ -67,10 +69,12 @@ def write_simulated(out: Path, pattern: str, malocclusions: Sequence[str] | None
 
 def write_case(problem: StagingProblem, motion: Motion, folder: Path) -> None:
     """Write `initial/`, `target/` and `plan.json`, with the bite opened as far as the motion needs."""
-    if folder.exists():
-        raise BadInput(f"{folder} exists already. Remove it, or write somewhere else.")
+    require_replaceable(folder / "plan.json", PLAN)
     problem = replace(problem, settings=replace(problem.settings, method="optimize"))
-    with staged_files(folder / "initial") as initial, staged_files(folder / "target") as target:
+    with (
+        staged_files(folder / "initial", SIMULATED, outdated=".*") as initial,
+        staged_files(folder / "target", SIMULATED, outdated=".*") as target,
+    ):
         for tooth, end in zip(problem.teeth, problem.end, strict=True):
             write_stl(tooth.mesh, initial / f"{tooth.fdi}.stl")
             if tooth.fdi not in problem.settings.extract:

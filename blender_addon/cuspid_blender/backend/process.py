@@ -1,17 +1,18 @@
 """A backend that this Blender starts, and that ends when this Blender does."""
 
 import os
-import shutil
 import subprocess
-import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from cuspid_shared.errors import BackendUnavailable
+from cuspid_shared.files.scratch import temporary_folder
 from cuspid_shared.wire.client import Steps
 from cuspid_shared.wire.connection import Connection
 
 START_S = 60.0
+NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def spawn(command: list[str], log: Path, **variables: str) -> subprocess.Popen[bytes]:
@@ -25,7 +26,7 @@ def spawn(command: list[str], log: Path, **variables: str) -> subprocess.Popen[b
                 stdout=output,
                 stderr=output,
                 env=environment | {"PYTHONUTF8": "1"} | variables,
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                creationflags=NO_WINDOW,
             )
     except OSError as error:
         raise BackendUnavailable(
@@ -44,14 +45,15 @@ class Process:
 
     def __init__(self, command: list[str]) -> None:
         self.command = command
-        self._folder = Path(tempfile.mkdtemp(prefix="cuspid-"))
+        self._cleanup = ExitStack()
+        self._folder = self._cleanup.enter_context(temporary_folder())
         self._connection_file = self._folder / "connection.json"
         self.log = self._folder / "backend.log"
         arguments = ["serve", "--exit-with-parent", "--connection-file", str(self._connection_file)]
         try:
             self._child = spawn([*command, *arguments], self.log, TMPDIR=str(self._folder))
         except BackendUnavailable:
-            shutil.rmtree(self._folder)
+            self._cleanup.close()
             raise
         self.pid = self._child.pid
 
@@ -77,4 +79,4 @@ class Process:
         except subprocess.TimeoutExpired:
             self._child.kill()
             self._child.wait()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._cleanup.close()

@@ -1,33 +1,33 @@
-"""Replacing a set of files that has one for each stage."""
+"""The folder of an export."""
 
-import os
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
-from ..errors import BadInput
-from ..files import staged
+from ..files import require_replaceable, staged
+from ..files.exports import MODEL_NAMES, MODELS_INDEX, REPORT
+from ..files.kinds import EXPORTED
 
-MODEL_NAMES = r"(upper|lower)_\d{2,3}\.stl|template_(upper|lower)\.stl"
-MODELS_INDEX = "models.json"
-LEAST_MESH_BYTES = 1000
+_NAMES = rf"{MODEL_NAMES}|{re.escape(MODELS_INDEX)}|{re.escape(REPORT)}"
 
 
 @contextmanager
-def replacing(folder: str | os.PathLike[str], names: str) -> Iterator[Path]:
-    """Like `staged`; then the earlier files that match the pattern `names`, and were not written again, are removed."""
-    with staged(folder) as scratch:
+def replacing_export(folder: str | PathLike[str]) -> Iterator[Path]:
+    """Like `staged`, and all of an earlier export goes. Another mesh that is named like a model would pass for one."""
+    with staged(folder, EXPORTED, outdated=".*") as scratch:
+        for entry in sorted(Path(folder).iterdir()):
+            if re.fullmatch(_NAMES, entry.name):
+                require_replaceable(entry, EXPORTED)
+            elif _was_left_by_the_first_release(entry):
+                shutil.rmtree(entry, ignore_errors=True)
         yield scratch
-        fresh = {file.name for file in scratch.iterdir()}
-    for file in Path(folder).iterdir():
-        if re.fullmatch(names, file.name) and file.name not in fresh:
-            file.unlink()
 
 
-def replacing_export(folder: str | os.PathLike[str]) -> AbstractContextManager[Path]:
-    """A tooth's own file can be called upper_11.stl too, and must not be taken for an earlier model."""
-    for file in () if Path(folder, MODELS_INDEX).exists() else Path(folder).glob("*.stl"):
-        if re.fullmatch(MODEL_NAMES, file.name) and file.stat().st_size > LEAST_MESH_BYTES:
-            raise BadInput(f"{file} is not from an earlier export, and would be lost. Export to another folder.")
-    return replacing(folder, MODEL_NAMES)
+def _was_left_by_the_first_release(entry: Path) -> bool:
+    """Its scratch folders were hidden, and held the report."""
+    if not (re.fullmatch(r"\.cuspid-\w{8}", entry.name) and entry.is_dir()):
+        return False
+    return all(re.fullmatch(rf"{_NAMES}|[a-z]+\.csv|plan\.json|tmp\w{{8}}", file.name) for file in entry.glob("*"))

@@ -8,7 +8,6 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -16,10 +15,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..errors import BadInput, CuspidError
+from ..files import require_replaceable, staged
+from ..files.kinds import RENDERING
+from ..files.scratch import temporary_folder
 from ..wire import messages
 from ..wire.client import Steps
 from .animation import Animation
-from .folders import replacing
 from .options import VideoOptions
 from .views import VIEWS
 
@@ -37,7 +38,11 @@ job = json.loads((folder / "job.json").read_bytes())
 sys.path += job["path"]
 spec = importlib.util.spec_from_file_location("cuspid_blender", pathlib.Path(job["addon"], "__init__.py"))
 sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-importlib.import_module("cuspid_blender.delivery.headless").main(folder, job)
+try:
+    importlib.import_module("cuspid_blender.delivery.headless").main(folder, job)
+except Exception as error:
+    (folder / "failure").write_text(f"{type(error).__name__}: {error}", "utf-8", "replace")
+    raise
 """
 
 
@@ -59,29 +64,36 @@ def rendering(
         raise BadInput(f"The case has no {options.view} teeth. Choose another view.")
     program = [blender, "--background", "--factory-startup", "--python-exit-code", "1", "--python-expr", _START, "--"]
     with ExitStack() as cleanup:
-        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="cuspid-")))
-        targets = [cleanup.enter_context(replacing(file.parent, _stills_of(file))) / file.name for file in files]
+        folder = cleanup.enter_context(temporary_folder())
+        targets = [cleanup.enter_context(staged(it.parent, RENDERING, _stills_of(it))) / it.name for it in files]
+        for path in (path for it in files for path in _written(it, animation)):
+            require_replaceable(path, RENDERING)
         with (folder / "animation").open("wb") as file:
             file.writelines(messages.encode(animation))
         job = {"addon": str(addon), "path": sys.path, "files": [str(target.absolute()) for target in targets]}
         for opengl in (True, False):
             (folder / "job.json").write_text(json.dumps(job | {"options": asdict(options), "opengl": opengl}))
+            (folder / "failure").unlink(missing_ok=True)
             status, doing = yield from _run(program if blender else [sys.executable, "-P", "-c", _START], folder)
             if not status or doing != TRYING_OPENGL:  # where there is none, Workbench kills its process
                 break
         if status:
             raise CuspidError(_failure(status, folder))
     notes = [note for note, fine in ((NOT_VALID, animation["plan"].valid), (NO_OPENGL, opengl)) if not fine]
-    return [*notes, *(f"Wrote {_written(file, animation)}" for file in files)]
+    return [*notes, *(_wrote(_written(file, animation)) for file in files)]
 
 
 def still_of(file: Path, stage: int) -> Path:
     return file.with_name(f"{file.stem}_stage_{stage:02}{file.suffix}")
 
 
-def _written(file: Path, animation: Animation) -> str:
-    stills = f"{still_of(file, 0)} to {still_of(file, animation['plan'].stages).name}"
-    return stills if file.suffix.lower() == ".png" else str(file)
+def _written(file: Path, animation: Animation) -> list[Path]:
+    stills = [still_of(file, stage) for stage in range(animation["plan"].stages + 1)]
+    return stills if file.suffix.lower() == ".png" else [file]
+
+
+def _wrote(files: list[Path]) -> str:
+    return f"Wrote {files[0]}" + (f" to {files[-1].name}" if files[1:] else "")
 
 
 def _stills_of(file: Path) -> str:
@@ -110,6 +122,10 @@ def _run(program: list[str], folder: Path) -> Steps[tuple[int, str]]:
 
 
 def _failure(status: int, folder: Path) -> str:
-    lines = (folder / "log").read_text(errors="replace").strip().splitlines()
-    cause = next((line for line in reversed(lines) if "Error" in line and "--python" not in line), f"status {status}")
-    return f"Blender stopped while rendering ({cause.strip()}). Check the disk's room, and run `cuspid doctor`."
+    """Drivers and Blender print harmless errors before and after, so the log is quoted only for a crash."""
+    if (told := folder / "failure").exists():
+        cause = " ".join(told.read_text("utf-8").split())[:300]
+    else:
+        last = (folder / "log").read_text("utf-8", "replace").strip().splitlines()[-1:]
+        cause = f"it ended with status {status}" + "".join(f", after: {line.strip()[:200]}" for line in last)
+    return f"Blender stopped while rendering ({cause}). Check the disk's room, and run `cuspid doctor`."

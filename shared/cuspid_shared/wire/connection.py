@@ -2,7 +2,7 @@
 
 import json
 import os
-import tempfile
+import secrets
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -57,9 +57,10 @@ def write_private(path: Path, text: str) -> None:
     """Write a file that only its owner can read. It appears whole, so that a waiting client may read it at once."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        descriptor, scratch = tempfile.mkstemp(dir=path.parent, prefix=".cuspid-")
-        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        # Not mkstemp: on Windows it retries a forbidden folder two billion times.
+        scratch = path.with_name(f".cuspid-{secrets.token_hex(8)}")
+        with os.fdopen(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
             file.write(text)
-        Path(scratch).replace(path)
+        scratch.replace(path)
     except OSError as error:
         raise BadInput(f"Cannot write {path}: {error.strerror}. Choose a folder that is writable.") from error

@@ -63,9 +63,9 @@ def test_render_leaves_the_scene_alone_and_its_studio_scene_can_be_planned_in():
 def test_a_cancelled_export_leaves_the_earlier_one():
     planned()
     (folder := OUT / "cancelled").mkdir()
-    (folder / "upper_40.stl").write_text("earlier")
+    (folder / "notes.txt").write_text("earlier")
     with meanwhile(ops.cancel):
         assert ops.export_plan(directory=str(folder)) == {"CANCELLED"}
-    assert [file.name for file in folder.iterdir()] == ["upper_40.stl"] and not job.Job.running
+    assert [file.name for file in folder.iterdir()] == ["notes.txt"] and not job.Job.running
     with refused("No folder was chosen"):
         ops.export_plan(directory="")

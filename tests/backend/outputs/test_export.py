@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+import shutil
 from dataclasses import replace
 
 import igl
@@ -29,8 +30,7 @@ NAME = '=HYPERLINK("x") <script>Zoë</script>'
 @pytest.fixture(scope="module")
 def exported(folder, run_cuspid, tmp_path_factory):
     out = tmp_path_factory.mktemp("export")
-    for earlier in ("upper_17.stl", "lower_104.stl", "template_lower.stl", "upper_scan.stl"):
-        (out / earlier).write_text("earlier")
+    (out / "upper_scan.stl").write_text("the user's")
     done = run_cuspid("export", folder / "initial", folder / "plan.json", "-o", out, "--name", NAME)
     assert done.returncode == 0, done.stderr
     return out
@@ -57,7 +57,7 @@ def rows(file):
     return list(csv.reader(file.read_text("utf-8-sig").splitlines()))
 
 
-def test_there_is_a_model_for_each_stage_and_none_from_an_earlier_plan(exported):
+def test_there_is_a_model_for_each_stage(exported):
     stages = {f"{arch}_{stage:02}.stl" for arch in fdi.ARCHES for stage in range(4)}
     assert {file.name for file in exported.glob("*.stl")} == stages | {"template_upper.stl", "upper_scan.stl"}
     for name in (*stages, "template_upper.stl"):
@@ -169,21 +169,20 @@ def test_bad_attachments_are_named(case, plan):
         Treatment(case, plan)
 
 
-def test_an_interrupted_export_leaves_the_earlier_one(case, plan, tmp_path):
+def test_an_interrupted_export_leaves_the_earlier_one(case, plan, exported, tmp_path):
     def stop(share, doing):
         if "model of stage 1" in doing:
             raise Cancelled
 
-    earlier = {"upper_00.stl": "a", "upper_17.stl": "b", "report.html": "c"}
-    for name, text in earlier.items():
-        (tmp_path / name).write_text(text)
+    shutil.copytree(exported, tmp_path, dirs_exist_ok=True)
+    earlier = {file.name: file.read_bytes() for file in tmp_path.iterdir()}
     with pytest.raises(Cancelled):
         export(case, plan, tmp_path, progress=stop)
-    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == earlier
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == earlier
 
 
 def test_a_tooth_that_is_named_like_a_model_is_not_replaced(case, plan, tmp_path):
     write_stl(case.teeth[11], tmp_path / "upper_11.stl")
-    with pytest.raises(BadInput, match=r"upper_11\.stl is not from an earlier export"):
+    with pytest.raises(BadInput, match=r"upper_11\.stl would be lost"):
         export(case, plan, tmp_path)
     assert read_mesh(tmp_path / "upper_11.stl").hash == case.teeth[11].hash

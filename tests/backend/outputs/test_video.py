@@ -14,10 +14,13 @@ from cuspid.outputs.treatment import Treatment
 from cuspid.outputs.video import render
 from cuspid_shared import rigid
 from cuspid_shared.delivery.animation import mesh_at
-from cuspid_shared.delivery.launch import NO_OPENGL, NOT_VALID
+from cuspid_shared.delivery.launch import NO_OPENGL, NOT_VALID, rendering
 from cuspid_shared.delivery.options import VideoOptions
 from cuspid_shared.delivery.views import VIEWS
-from cuspid_shared.errors import BadInput, Cancelled
+from cuspid_shared.errors import BadInput, Cancelled, CuspidError
+from cuspid_shared.files import staged
+from cuspid_shared.files.kinds import RENDERING, kind_of
+from cuspid_shared.wire.client import finish
 from tests.mean_mouth import UPPER_FRONT, mouth
 
 needs_bpy = pytest.mark.skipif(not find_spec("bpy"), reason="bpy is not installed")
@@ -59,12 +62,15 @@ def test_jaws_that_are_not_in_their_bite_are_shown_apart():
 
 @needs_bpy
 def test_the_command_writes_a_video_stills_and_a_glb(folder, plan, run_cuspid, tmp_path):
-    (tmp_path / "a#_stage_09.png").write_text("from a longer plan")
+    with staged(tmp_path, RENDERING) as earlier:  # of a longer plan
+        Image.new("RGB", (2, 2)).save(earlier / "a#_stage_09.png")
+    (tmp_path / "a#_stage_08.png").write_text("the user's")
     outputs = [word for suffix in ("mp4", "png", "glb") for word in ("-o", tmp_path / f"a#.{suffix}")]
     done = run_cuspid("render", folder / "initial", folder, *outputs, "--height", 181, "--seconds", 0.1)
     assert done.returncode == 0, done.stderr
     stills = [f"a#_stage_{stage:02}.png" for stage in range(4)]
-    assert {file.name for file in tmp_path.iterdir()} == {"a#.mp4", "a#.glb", *stills}
+    assert {file.name for file in tmp_path.iterdir()} == {"a#.mp4", "a#.glb", "a#_stage_08.png", *stills}
+    assert {kind_of(tmp_path / name) for name in ("a#.mp4", "a#.glb", *stills)} == {RENDERING}
     assert not any(b"Jane" in file.read_bytes() for file in tmp_path.glob("*.[mp]*"))
 
     video = (tmp_path / "a#.mp4").read_bytes()
@@ -101,10 +107,12 @@ def test_cancelling_leaves_the_earlier_video(case, plan, tmp_path):
         if doing.startswith("Rendering stage"):
             raise Cancelled
 
-    (video := tmp_path / "a.mp4").write_text("earlier")
+    with staged(tmp_path, RENDERING) as scratch:
+        (scratch / "a.mp4").write_text("earlier")
+    earlier = (video := tmp_path / "a.mp4").read_bytes()
     with pytest.raises(Cancelled):
         render(case, plan, video, options=replace(TINY, seconds=60, view="turntable"), progress=stop)
-    assert list(tmp_path.iterdir()) == [video] and video.read_text() == "earlier"
+    assert list(tmp_path.iterdir()) == [video] and video.read_bytes() == earlier
 
 
 @needs_bpy
@@ -114,6 +122,19 @@ def test_what_cannot_be_rendered_is_named(case, plan, tmp_path):
     upper = mouth(UPPER_FRONT)
     with pytest.raises(BadInput, match="no lower teeth"):
         render(upper, cuspid.plan(upper, method="optimize"), tmp_path / "a.mp4", options=VideoOptions("lower"))
+
+
+FAILING = """
+import atexit, sys
+atexit.register(print, "Error: Not freed memory blocks: 4", file=sys.stderr)
+raise RuntimeError("the disk\\nis full")
+"""
+
+
+def test_a_failed_render_quotes_its_cause_and_not_the_noise_after_it(treatment, tmp_path):
+    (tmp_path / "__init__.py").touch(), (tmp_path / "delivery.py").write_text(FAILING)
+    with pytest.raises(CuspidError, match=r"\(RuntimeError: the disk is full\)"):
+        finish(rendering(treatment.animation(), [tmp_path / "a.mp4"], TINY, tmp_path))
 
 
 @pytest.mark.parametrize("bad", [{"view": "back"}, {"preset": "x"}, {"height": 9}, {"seconds": 0}, {"name": "n" * 99}])

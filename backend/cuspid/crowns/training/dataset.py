@@ -14,6 +14,7 @@ from cuspid.intake import tooth_in_name
 from cuspid.learning.model_files import ModelFile
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput, Option
+from cuspid_shared.files.scratch import is_scratch
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.progress import LeftOut, Progress, silent
 
@@ -62,7 +63,8 @@ class Folder:
         files = [
             file
             for file in sorted(self.path.rglob("*"))
-            if file.suffix.lower() in FORMATS and not any(part[0] == "." for part in file.relative_to(self.path).parts)
+            if file.suffix.lower() in FORMATS
+            and not any(part[0] == "." or is_scratch(Path(part)) for part in file.relative_to(self.path).parts)
         ]
         if not files:
             raise BadInput(f"{self.path} holds no STL, OBJ, PLY, GLB or VTP file. Give a folder of crowns.")

@@ -8,9 +8,10 @@ import numpy as np
 
 from cuspid.learning import processes
 from cuspid.learning.device import Device
-from cuspid.learning.model_files import require_replaceable, run_folder
+from cuspid.learning.model_files import run_folder
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
+from cuspid_shared.files import require_replaceable
 from cuspid_shared.progress import LeftOut, Progress, part_of, silent
 
 from ..model import network

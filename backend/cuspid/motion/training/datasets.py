@@ -16,6 +16,7 @@ from cuspid.staging.problem import Motion, StagingProblem
 from cuspid.teeth import prepare
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
+from cuspid_shared.files.scratch import is_scratch
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
 from cuspid_shared.progress import LeftOut, Progress, silent
@@ -157,6 +158,7 @@ def _stage_order(stage: Path) -> tuple[int, list[int]]:
 
 def _subfolders(folder: Path) -> list[Path]:
     try:
-        return sorted(entry for entry in folder.iterdir() if entry.is_dir() and not entry.name.startswith((".", "__")))
+        folders = (entry for entry in folder.iterdir() if entry.is_dir() and not is_scratch(entry))
+        return sorted(entry for entry in folders if not entry.name.startswith((".", "__")))
     except OSError as error:
         raise BadInput(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from error

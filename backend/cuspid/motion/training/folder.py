@@ -10,7 +10,8 @@ import torch
 from cuspid.learning import processes
 from cuspid.learning.curves import History
 from cuspid.learning.loop import Schedule
-from cuspid.learning.model_files import require_replaceable, run_folder
+from cuspid.learning.model_files import run_folder
+from cuspid_shared.files import require_replaceable
 from cuspid_shared.progress import LeftOut, Progress, part_of
 
 from ..model.denoiser import Design
