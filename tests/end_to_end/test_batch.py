@@ -2,11 +2,13 @@ import csv
 import os
 import shutil
 
+import numpy as np
 import pytest
 
 from cuspid.intake import write_stl
 from cuspid.planning.batch import plan_folder
 from cuspid.planning.workers import each
+from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput, CuspidError
 from cuspid_shared.plan import Plan
 from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth, write_case
@@ -74,3 +76,37 @@ def test_batches_and_the_simulator_run_on_a_dask_scheduler(cases, run_cuspid, tm
         assert Plan.load(tmp_path / "simulated" / "simulated-0000").valid
         loaded = client.run(eval, "{'cuspid.planning', 'cuspid.simulation.cases'} <= set(__import__('sys').modules)")
         assert list(loaded.values()) == [True]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege there")
+def test_a_target_and_settings_by_other_names_are_used_and_a_linked_start_is_watched(tmp_path):
+    cases, out, scans = tmp_path / "cases", tmp_path / "out", tmp_path / "scans"
+    write_case(case := mouth(UPPER_FRONT, BLOCKED_OUT), scans)
+    for name, target in (("one", "final"), ("two", "Target setup"), ("doubtful", "Ziel"), ("alone", "_old")):
+        shutil.copytree(scans / "target", cases / name / target)
+        (cases / name / "initial").symlink_to(scans / "initial")
+    (cases / "one" / "Settings.json").write_text('{"stages": 30}')
+    (cases / "stray.stl").touch()
+    left_out = []
+    plan_folder(cases, out, {"method": "optimize"}, jobs=1, left_out=lambda name, cause: left_out.append(name))
+    assert {name: (row["result"], row["target"], row["not_read"]) for name, row in summary(out).items()} == {
+        "alone": ("valid", "automatic setup", "_old/"),
+        "doubtful": ("bad input", "", ""),
+        "one": ("valid", "final/", ""),
+        "two": ("valid", "Target setup/", ""),
+    }
+    assert (Plan.load(out / "one").stages, Plan.load(out / "two").target, left_out) == (30, "given", ["stray.stl"])
+
+    earlier, dates = Plan.load(out / "two").meshes[11], (file := scans / "initial" / "11.stl").stat()
+    write_stl(case.teeth[11].moved(rigid.from_vector(np.array([0, 0, 0.1, 0, 0, 0]))), file)
+    os.utime(file, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+    plan_folder(cases, out, {"method": "optimize"}, jobs=1)
+    assert Plan.load(out / "two").meshes[11] != earlier
+
+
+def test_one_case_is_not_taken_for_two_and_settings_beside_the_cases_are_not_passed_over(cases, tmp_path):
+    with pytest.raises(BadInput, match="is one case"):
+        plan_folder(cases / "first", tmp_path / "out")
+    (cases / "settings.json").write_text("{}")
+    with pytest.raises(BadInput, match="in no case's folder"):
+        plan_folder(cases, tmp_path / "out")

@@ -9,7 +9,7 @@ from typer import Option
 from cuspid_shared.errors import BadInput, NoValidPlan, first_few
 from cuspid_shared.records import Record
 
-from .console import as_flag, progress_bar
+from .console import as_flag, progress_bar, report_left_out
 from .options import reading as given
 from .options.settings import with_settings
 
@@ -37,16 +37,25 @@ def batch(
     jaw: given.Jaw = None,
 ) -> None:
     """Plan every case in a folder. Run again, it plans only what failed, changed or is new."""
-    from cuspid.planning.batch import plan_folder
+    from cuspid.planning.batch import SOURCES, plan_folder
 
     reading = given.input_options(notation, units, None, jaw)
     with progress_bar() as progress:
         rows = plan_folder(
-            folder, out, changes, jobs=jobs, scheduler=scheduler, wording=as_flag, progress=progress, **reading
+            folder,
+            out,
+            changes,
+            jobs=jobs,
+            scheduler=scheduler,
+            wording=as_flag,
+            progress=progress,
+            left_out=report_left_out,
+            **reading,
         )
     failed = [row for row in rows if row["result"] != "valid"]
-    for row in filter(lambda row: row.get("warnings"), rows):
-        print(f"{row['case']}: {row['warnings']}")
+    for row in rows:
+        if said := [f"{words}: {row[name]}." for name, words in SOURCES.items() if row.get(name)]:
+            print(f"{row['case']}:", *said, *filter(None, [row.get("warnings")]))
     print(f"{len(rows) - len(failed)} of {len(rows)} cases have a valid plan. See {out / 'summary.csv'}.")
     if failed:
         kind = BadInput if any(row["result"] == "bad input" for row in failed) else NoValidPlan
