@@ -14,12 +14,21 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
-kernel = numba.njit(**_OPTIONS)
+
+def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    def compiled(function: Callable[..., Any]) -> Any:
+        try:
+            return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+        except RuntimeError:  # no folder for the cache is writable, so each process compiles for itself
+            return numba.njit(nogil=True, error_model="numpy", **options)(function)
+
+    return compiled
+
+
+kernel = _compiler()
 # For loops that allocate nothing: counting references to their arrays would cost more than their arithmetic.
-_UNCOUNTED: dict[str, Any] = _OPTIONS | {"_nrt": False}
-tight_kernel = numba.njit(**_UNCOUNTED)
-inlined_kernel = numba.njit(forceinline=True, **_UNCOUNTED)
+tight_kernel = _compiler(_nrt=False)
+inlined_kernel = _compiler(_nrt=False, forceinline=True)
 
 THREADS = min(int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or os.cpu_count() or 1), 8)
 

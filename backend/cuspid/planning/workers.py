@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ Result = TypeVar("Result")
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 CONNECT_S = 10
+MOST_ON_WINDOWS = 61  # processes that it can wait for at once
 
 
 def each(
@@ -52,6 +54,7 @@ def _unexpected(error: BaseException) -> CuspidError:
 
 
 def _processes(count: int) -> Executor:
+    count = min(count, MOST_ON_WINDOWS) if sys.platform == "win32" else count
     return ProcessPoolExecutor(count, get_context("spawn"), _become_worker, (max((os.cpu_count() or 1) // count, 1),))
 
 
@@ -59,6 +62,8 @@ def _become_worker(threads: int) -> None:
     """Takes only this worker's share of the cores, and does not outlive a parent that was killed."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C reaches every worker, and each would print a traceback
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+    if not os.environ.get("CUSPID_DEVICE"):  # a CUDA context for each core would fill the card
+        os.environ["CUSPID_DEVICE"] = "cpu"
     if parent := parent_process():
         Thread(target=_exit_after, args=(parent.join,), daemon=True).start()
 

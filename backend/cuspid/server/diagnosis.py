@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cuspid.workspace import Workspace
 from cuspid_shared import __version__
 from cuspid_shared.errors import CuspidError
+from cuspid_shared.windows import missing_runtime
 from cuspid_shared.wire.packets import PROTOCOL
 
 HANDSHAKE_MS = 10_000
@@ -27,7 +28,8 @@ def verdicts(workspace: Workspace) -> Iterator[Verdict]:
         except CuspidError as error:
             yield Verdict(label, str(error), False)
         except Exception as error:
-            yield Verdict(label, f"{type(error).__name__}: {error}. Install Cuspid again.", False)
+            remedy = missing_runtime() or "Install Cuspid again."
+            yield Verdict(label, f"{type(error).__name__}: {error}. {remedy}", False)
 
 
 def _version(workspace: Workspace) -> str:
@@ -45,6 +47,8 @@ def _device(workspace: Workspace) -> str:
         return f"{card.name}, {card.total_memory >> 30} GB; PyTorch {torch.__version__}"
     unused = shutil.which("nvidia-smi") and not torch.cuda.is_available()
     hint = ". The NVIDIA card is unused: install a CUDA build of PyTorch, or update the driver" if unused else ""
+    if failure := workspace.device.cuda_failure:
+        hint = f". The NVIDIA card is unused ({failure}): install a build of PyTorch that supports it"
     return f"{device.type.upper()}, threads: {torch.get_num_threads()}; PyTorch {torch.__version__}{hint}"
 
 

@@ -69,7 +69,8 @@ class Montage:
         image = bpy.data.images.new("Backdrop", width, height)
         image.pixels.foreach_set(((0.06, 0.075, 0.1, 1) + glow * (0.11, 0.13, 0.16, 0)).astype(np.float32).ravel())
         image.save(filepath=str(file))
-        self._strips.new_image("Backdrop", str(file), self._next_channel(), 1).frame_final_duration = self.frames
+        strip = self._strips.new_image("Backdrop", str(file), self._next_channel(), 1)
+        setattr(strip, "duration" if hasattr(strip, "duration") else "frame_final_duration", self.frames)
 
     def _captions(self, plan: Plan, name: str, moments: np.ndarray) -> None:
         self._text("SIMULATION", 1 - SIDE, 0.955, "RIGHT", 0.023, QUIET)

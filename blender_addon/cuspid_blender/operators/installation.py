@@ -24,6 +24,7 @@ class CUSPID_OT_install_backend(Job):
     bl_label = "Install Backend"
     bl_options = set()
     needs_backend = False
+    _card = None
 
     consent: BoolProperty(description="To the download", options={"HIDDEN", "SKIP_SAVE"})
     pytorch_index: BoolProperty(
@@ -39,21 +40,24 @@ class CUSPID_OT_install_backend(Job):
         return None if bpy.app.online_access else "Allow online access under Preferences > System > Network"
 
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        self._card = install.nvidia_card()  # asking takes too long for each redraw
         self.consent = True  # it counts only once the dialog is confirmed
         return context.window_manager.invoke_props_dialog(self, width=420, confirm_text="Download and Install")
 
     def draw(self, context: bpy.types.Context) -> None:
-        build = "for your NVIDIA card, several GB" if install.has_nvidia_card() else "for the CPU, several hundred MB"
+        build = (
+            "for your NVIDIA card, several GB" if install.cuda_build(self._card) else "for the CPU, several hundred MB"
+        )
         text = f"This downloads PyTorch ({build}) and other open-source libraries, with pip. Nothing is uploaded."
         paragraph(self.layout, f"{text} They go into {install.folder()}", width=420)
-        if install.torch_index(sys.platform, install.has_nvidia_card()):
+        if install.torch_index(sys.platform, self._card):
             self.layout.prop(self, "pytorch_index")
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         if not self.consent:
             raise BadInput("Installing downloads PyTorch and other libraries. Pass consent=True to allow that.")
         backend.stop()  # Windows cannot replace the files of a running program
-        index = install.torch_index(sys.platform, install.has_nvidia_card()) if self.pytorch_index else None
+        index = install.torch_index(sys.platform, install.nvidia_card()) if self.pytorch_index else None
         yield from install.install(index)
         yield from _diagnose()
         self.report({"INFO"}, "The backend is installed.")

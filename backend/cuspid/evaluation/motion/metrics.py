@@ -23,7 +23,7 @@ class Errors(NamedTuple):
 
 def errors(batch: Batch, motion: Tensor) -> Errors:
     """Means over the teeth and steps of one case, for movements (L + 1, T, 6)."""
-    starts, signs, points = (part.double().cpu().numpy() for part in (batch.starts, batch.signs, batch.points))
+    starts, signs, points = (part.cpu().double().numpy() for part in (batch.starts, batch.signs, batch.points))
     ours, true = (starts @ rigid.from_vector(each.cpu().numpy() * signs) for each in (motion, batch.truth))
     our_turns, true_turns = (each[1:, :, :3, :3] @ each[:-1, :, :3, :3].swapaxes(-1, -2) for each in (ours, true))
     turn = np.linalg.norm(rigid.turn_of(true_turns.swapaxes(-1, -2) @ our_turns), axis=-1)

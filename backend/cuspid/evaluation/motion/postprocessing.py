@@ -21,7 +21,7 @@ def separated(problem: StagingProblem, batch: Batch, motion: Tensor) -> Tensor:
     teeth, signs = [problem.teeth[index] for index in staying(problem)], batch.signs.cpu().numpy()
     radii = np.array([-tooth.solid.signed_distance(tooth.frame[None, :3, 3])[0][0] for tooth in teeth]).clip(min=1)
     scales = torch.tensor(radii[:, None] + radii[batch.neighbours[:, :2].cpu().numpy()])
-    moves, free = motion.double().cpu().numpy(), (batch.clock % 1 > 0).cpu().numpy()[..., None]
+    moves, free = motion.cpu().double().numpy(), (batch.clock % 1 > 0).cpu().numpy()[..., None]
     for _ in range(ROUNDS):
         depths, slopes = touching(teeth, moves * signs, signs)
         deepest = torch.tensor(depths[..., 0].clip(0, 0.2), requires_grad=True)

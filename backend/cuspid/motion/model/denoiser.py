@@ -106,7 +106,9 @@ class Layer(nn.Module):
 
     def forward(self, features: Tensor, neighbours: Tensor) -> Tensor:
         normed = self.norm(features)
-        features = features + self.gru(normed, normed.new_zeros(2, normed.shape[1], self.gru.hidden_size))[0]
+        # Under autocast cuDNN runs a GRU in float16, whatever was asked for, and small gradients would vanish.
+        with torch.autocast("cuda", enabled=False):
+            features = features + self.gru(normed, normed.new_zeros(2, normed.shape[1], self.gru.hidden_size))[0]
         return features + self.graph(features, neighbours) if self.graph else features
 
 

@@ -46,7 +46,7 @@ def _corrected(
     seen = torch.as_tensor(seen_from(frames, clouds[:, None]), dtype=torch.float32, device=device_of(network))
     kinds = torch.tensor([kind_index(tooth) for tooth in teeth], device=device_of(network))
     by_trial = [network(trial, kinds) for trial in seen.unbind(1)]
-    votes, centres, rightness = (torch.stack(part, 1).double().cpu().numpy() for part in zip(*by_trial, strict=True))
+    votes, centres, rightness = (torch.stack(part, 1).cpu().double().numpy() for part in zip(*by_trial, strict=True))
     real, imaginary = np.split(votes.mean(2), [1], axis=-1)
     sine = np.linalg.norm(imaginary, axis=-1, keepdims=True) + 1e-12
     return frames @ rigid.compose(rigid.rotation_of(2 * np.arctan2(sine, real) * imaginary / sine), centres), rightness
