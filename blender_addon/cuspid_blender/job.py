@@ -71,6 +71,7 @@ class Job(Action):
     status: ClassVar[tuple[float, str]] = 0.0, ""
     needs_backend: ClassVar[bool] = True
     _stop_for: ClassVar[CuspidError | None] = None
+    _has_begun = False
 
     @classmethod
     def why_disabled(cls, context: bpy.types.Context) -> str | None:
@@ -91,6 +92,7 @@ class Job(Action):
             return self.fail(error)
         # The context passed in is good for this call only; `bpy.context` is always the present one.
         self._steps, self._timer = self._guarded(bpy.context), None
+        self._has_begun = True
         Job.running, Job.status, Job._stop_for = self, (0.0, "Starting"), None
         self._redrawn_at, self._shown = time.perf_counter(), Job.status
         if not self.is_interactive:
@@ -120,6 +122,8 @@ class Job(Action):
 
     def cancel(self, context: bpy.types.Context) -> None:
         """Ends the job however it went. Blender also calls this, when the window closes or another file is opened."""
+        if not self._has_begun:  # only its dialog was dismissed, and another job may be running
+            return
         Job.running = None
         if self._timer:
             context.window_manager.event_timer_remove(self._timer)

@@ -17,6 +17,11 @@ def added_objects(scene: bpy.types.Scene) -> list[bpy.types.Object]:
     return [obj for obj in scene.objects if ADDED in obj]
 
 
+def are_added(scene: bpy.types.Scene) -> bool:
+    """Even if the user has deleted them, since the scanned gums must then come back."""
+    return bool(added_objects(scene) or CaseRecord(scene).scans_hidden)
+
+
 def add_gums(scene: bpy.types.Scene, parts: Iterable[AnimatedMesh]) -> None:
     """Adds the gums and attachments among `parts`. A scanned gum, which cannot move, is hidden meanwhile."""
     remove_gums(scene)
@@ -32,9 +37,9 @@ def remove_gums(scene: bpy.types.Scene) -> None:
     if treatment.deleted_attachments(scene):  # which will no longer be told by a missing object
         treatment.store(scene, treatment.stored_plans(scene), case.chosen)
     case.attachments_shown = None
-    if added := added_objects(scene):
+    if are_added(scene):
         _hide_scans(scene, False)
-    for obj in added:
+    for obj in added_objects(scene):
         if keys := obj.data.shape_keys:
             keyframes.remove(keys, {key.path_from_id("value") for key in keys.key_blocks})
         objects.remove(obj)
@@ -73,5 +78,6 @@ def _add_shapes(obj: bpy.types.Object, shapes: np.ndarray) -> None:
 
 
 def _hide_scans(scene: bpy.types.Scene, hidden: bool) -> None:
+    CaseRecord(scene).scans_hidden = hidden or None
     for obj in objects.scanned_gums(scene).values():
         obj.hide_viewport = obj.hide_render = hidden

@@ -169,7 +169,7 @@ class CUSPID_OT_remove_gums(Action):
 
     @classmethod
     def obstacle(cls, context: bpy.types.Context) -> str | None:
-        return None if gums.added_objects(context.scene) else "No gums were added"
+        return None if gums.are_added(context.scene) else "No gums were added"
 
     def act(self, context: bpy.types.Context) -> None:
         gums.remove_gums(context.scene)

@@ -5,7 +5,7 @@ however it was made, and undoing it makes the plan good again.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -23,6 +23,7 @@ from .meshes import SAME_MM
 from .properties import fitting_of, moves, settings_of
 from .records import ATTACHMENT, CROWN, AttachmentRecord, CaseRecord, CrownRecord, ToothRecord
 
+MOST_LISTED = 6
 KEYED_MM = 5 * SAME_MM  # keyframes are float32, and turn about an origin that may lie far off
 
 
@@ -80,14 +81,16 @@ def _differences(scene: bpy.types.Scene, plan: Plan) -> Iterator[str]:
         if obj.data.is_editmode:  # its mesh cannot be read meanwhile
             yield f"{obj.name} is being edited. Switch to Object Mode."
     found = edits.survey(scene)
-    if differing := (teeth.keys() ^ plan.meshes.keys()) | (teeth.keys() - found.teeth.keys()):
-        yield f"{fdi.listed(differing).capitalize()} came, went or got another number. Plan again."
+    if gone := plan.meshes.keys() - teeth.keys():
+        yield f"The scene no longer has {_listed(gone)}. Undo that, or plan again."
+    if new := teeth.keys() - (plan.meshes.keys() & found.teeth.keys()):
+        yield f"It lacks {_listed(new)}. Plan again."
     if CaseRecord(scene).mode != "TARGET" and (moved := found.edited):
-        yield f"The start of {fdi.listed(moved)} has changed. Plan again."
+        yield f"The start of {_listed(moved)} has changed. Plan again."
     if reshaped := [tooth for tooth in teeth if _is_reshaped(tooth, found, plan)]:
-        yield f"The mesh or the number of {fdi.listed(reshaped)} has changed. Plan again."
+        yield f"The mesh or the number of {_listed(reshaped)} has changed. Plan again."
     if moved_ends := [tooth for tooth in teeth.keys() - asked.settings.extract if _ends_elsewhere(tooth, found, asked)]:
-        yield f"The target of {fdi.listed(moved_ends)} has changed. Plan again."
+        yield f"The target of {_listed(moved_ends)} has changed. Plan again."
     if changed := _changed_settings(settings_of(scene, [it for it in asked.held if moves(teeth[it])]), asked):
         yield f"The settings have changed: {', '.join(changed)}. Plan again."
     yield from _crown_differences(scene, plan, asked)
@@ -98,6 +101,10 @@ def _differences(scene: bpy.types.Scene, plan: Plan) -> Iterator[str]:
             yield f"{obj.name} is not as the plan has it. Press Treatment to put it back, and shape it under Crown."
         else:
             yield f"{obj.name} was moved off its path. Pin it there, or press Treatment to put it back."
+
+
+def _listed(teeth: Collection[int]) -> str:
+    return fdi.listed(teeth) if len(teeth) <= MOST_LISTED else f"{len(teeth)} teeth"
 
 
 def _is_reshaped(tooth: int, found: edits.Survey, plan: Plan) -> bool:
@@ -130,9 +137,9 @@ def _changed_settings(now: Settings, asked: PlannedFrom) -> list[str]:
 def _crown_differences(scene: bpy.types.Scene, plan: Plan, asked: PlannedFrom) -> Iterator[str]:
     crowns = objects.crowns(scene)
     if strangers := crowns.keys() - {record["tooth"] for record in plan.pontics}:
-        yield f"It has no crown for {fdi.listed(strangers)}. Plan again."
+        yield f"It has no crown for {_listed(strangers)}. Plan again."
     if unseated := [tooth for tooth, obj in crowns.items() if CrownRecord(obj).unseated]:
-        yield f"The crown for {fdi.listed(unseated)} was reshaped. Select it and press Seat Again."
+        yield f"The crown for {_listed(unseated)} was reshaped. Select it and press Seat Again."
     if crowns and fitting_of(scene) != asked.fitting:
         yield "The settings for crowns have changed. Select a crown and press Seat Again."
 

@@ -66,6 +66,7 @@ class CaseRecord(Record):
     chosen = Field(0)
     planned_from = Field()  # JSON: the settings and the target that the scene had when the plans were made
     keyed_at = Field(shape=(4, 4))  # the placement for which the plan's keyframes were written
+    scans_hidden = Field(False)  # the scanned gums, for the moving ones' sake
     attachments_shown = Field(())  # the tooth of each attachment that was made an object
     has_own_settings = Field(False)  # the scene's settings came with a saved case, and go with it
     notes = Field(())

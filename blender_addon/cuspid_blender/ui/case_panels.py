@@ -26,8 +26,9 @@ class CUSPID_PT_staging(ClosedPanel):
         chosen = context.scene.cuspid
         fields(layout, chosen, ("method", "pattern", "model"))
         fields(layout, chosen, ("stages", "days_per_stage", "seed"))
-        layout.label(text="A jaw that is elsewhere in the target")
-        layout.prop(chosen, "jaw_movement")
+        layout.label(text="Jaw Movement, in the target")
+        layout.prop(chosen, "jaw_movement", text="")
+        layout.separator()
         layout.operator("cuspid.plan_selected")
         row = layout.row(align=True)
         row.operator("cuspid.alternatives")

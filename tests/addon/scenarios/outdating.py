@@ -134,7 +134,7 @@ def test_editing_renumbering_or_deleting_a_tooth():
     tooth(13).hide_viewport = False
     assert_current()
     objects.remove(tooth(21))
-    assert_outdated("Tooth 21 came, went")
+    assert_outdated("no longer has tooth 21")
 
 
 def test_editing_a_crown():
