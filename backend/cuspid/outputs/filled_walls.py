@@ -4,15 +4,20 @@ import igl
 import numpy as np
 from scipy.spatial import KDTree
 
+from cuspid.anatomy.mean_crowns import template_of
+from cuspid.geometry.parts import part
 from cuspid.geometry.solid import Solid
-from cuspid.geometry.surface import vertex_normals
+from cuspid.geometry.surface import holes, open_surface, vertex_normals
 from cuspid.teeth import Tooth
+from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 
 from .booleans import mesh_of, solid_of
 
 ON_SCAN_MM = 1e-3
 ROUNDS = 8
+CAP_MM = 8.0
+BITING_NORMAL = 0.2  # the least z of a normal
 SUNK_MM = 0.02, 0.3  # at the edge of a hole, and a millimetre from it
 
 
@@ -21,12 +26,29 @@ def with_filled_walls(tooth: Tooth) -> Mesh:
 
     A mere cap would leave a pit there, and an aligner formed in the pit would press on the real tooth.
     """
-    capped = Mesh(tooth.capped.vertices, tooth.capped.faces)
+    capped = _with_deep_cap(tooth) if tooth.is_shallow else Mesh(tooth.capped.vertices, tooth.capped.faces)
     if tooth.completed is None:
         return capped
     own = Mesh(capped.vertices, capped.faces[: len(tooth.mesh.faces)].astype(np.int64))
-    filling = Mesh(tooth.completed.vertices, tooth.completed.faces.astype(np.int64))
+    lowered = tooth.is_shallow * CAP_MM / 4 * np.outer(template_of(tooth.fdi)[0].base, tooth.frame[:3, 2])
+    filling = Mesh(tooth.completed.vertices - lowered, tooth.completed.faces.astype(np.int64))
     return mesh_of(solid_of(capped) + solid_of(_sunk(filling, own)))
+
+
+def biting_surface(tooth: Tooth) -> Mesh:
+    """The user's own triangles that face the other jaw, in the tooth's frame."""
+    own = open_surface(tooth.mesh)[0].moved(rigid.inverse(tooth.frame))
+    return part(own.vertices, own.faces[vertex_normals(own)[own.faces, 2].max(1) > BITING_NORMAL])
+
+
+def _with_deep_cap(tooth: Tooth) -> Mesh:
+    """Under a shallow crown a flat cap would cut through the fossae, so its centre goes down like a root."""
+    surface, rim = open_surface(tooth.mesh)
+    vertices = tooth.capped.vertices.copy()
+    if len(rim):
+        lengths = np.linalg.norm(np.subtract(*surface.vertices[rim.T]), axis=1)
+        vertices[len(surface.vertices) + np.bincount(holes(rim), lengths).argmax()] -= CAP_MM * tooth.frame[:3, 2]
+    return Mesh(vertices, tooth.capped.faces)
 
 
 def smoothed(completed: Solid) -> Mesh:

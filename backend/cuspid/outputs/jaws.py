@@ -14,7 +14,7 @@ from cuspid_shared.plan import Plan
 from cuspid_shared.plan.pontic import pontics_of
 
 from .attachments import accepted_blocks
-from .filled_walls import smoothed, with_filled_walls
+from .filled_walls import biting_surface, smoothed, with_filled_walls
 
 # On the bench a jaw stands with its teeth toward +z and its front toward -y.
 BENCH_IN_JAW = {
@@ -36,6 +36,7 @@ class PlacedCrown:
     attachments: tuple[Mesh, ...] = ()
     frame: np.ndarray | None = None  # (4, 4) on the user's mesh; a pontic has none
     smooth: Mesh | None = None  # for pictures of an open crown, whose ragged rim would look like decay
+    low_top: Mesh | None = None  # the biting surface of a crown so shallow that the gum might cover it
 
     @property
     def is_pontic(self) -> bool:
@@ -65,7 +66,8 @@ def jaws_of(case: Case, plan: Plan, teeth: dict[int, Tooth], in_bite: bool) -> l
         attachments = tuple(block.moved(to_frame) for tooth, block in blocks if tooth == number)
         completed, path = teeth[number].completed, plan.poses[number] @ frame
         smooth = smoothed(completed).moved(to_frame) if completed else None
-        crowns.append(PlacedCrown(number, mesh, margin, path, plan.present(number), attachments, frame, smooth))
+        top = biting_surface(teeth[number]) if teeth[number].is_shallow else None
+        crowns.append(PlacedCrown(number, mesh, margin, path, plan.present(number), attachments, frame, smooth, top))
     return [
         Jaw(
             arch,

@@ -18,6 +18,7 @@ AROUND = np.stack([np.cos(ANGLES), np.sin(ANGLES)], axis=1)
 STEP_MM = 0.2
 COVER_MM = 0.3  # of the rim, so that no gap shows under it
 FAR_MM = 15.0
+GUM_RISE_MM = 0.5  # past the margin's highest point, under the crown
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,14 @@ def margin_of(tooth: int, mesh: Mesh, root: Root | None = None) -> Margin:
     height = _smooth(maximum_filter1d(rim, 3, mode="wrap").clip(least, most)) + COVER_MM
     radius = [np.interp(level + STEP_MM, levels, sector) for level, sector in zip(height, radii, strict=True)]
     return Margin(height, _smooth(np.maximum(radius, 0.6 * radii.max(axis=1))), float(height.min() - bottom))
+
+
+def is_shallow(tooth: int, mesh: Mesh, margin: Margin) -> bool:
+    """Whether the biting surface dips to the gum's level, as on a tooth that has barely erupted or is worn down."""
+    shares = np.linspace(0, 0.25 if fdi.is_front(tooth) else 0.6, 5)
+    starts = (shares[:, None, None] * margin.points * (1, 1, 0) + (0, 0, FAR_MM)).reshape(-1, 3)
+    heights = FAR_MM - first_hits(mesh, starts, np.tile([0, 0, -1.0], (len(starts), 1)))
+    return bool(heights.min() < margin.height.max() + GUM_RISE_MM)
 
 
 def _rim(radii: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
 
 from .landmarks import landmarks_of
-from .margin import Margin, margin_of
+from .margin import Margin, is_shallow, margin_of
 from .root import Root, crown_floor_mm, root_of
 
 
@@ -28,6 +28,7 @@ class Tooth:
     cloud: Cloud = field(repr=False)
     capped: Solid  # the user's mesh, with each hole capped by a fan
     completed: Solid | None = None  # the crown with the walls that the scan lacks
+    is_doubtful: bool = False  # its shape leaves open which side is the cheek's; see `facing`
     # What later layers work out from this tooth alone, so that it goes when the tooth does.
     derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
@@ -60,6 +61,10 @@ class Tooth:
     def margin(self) -> Margin:
         bodies = joined(self._in_frame(solid) for solid in (self.capped, self.completed) if solid)
         return margin_of(self.fdi, bodies, self.root)
+
+    @cached_property
+    def is_shallow(self) -> bool:
+        return is_shallow(self.fdi, self._in_frame(self.capped), self.margin)
 
     @cached_property
     def landmarks(self) -> np.ndarray:

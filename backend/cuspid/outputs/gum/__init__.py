@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import distance_transform_cdt, gaussian_filter
+from scipy.ndimage import distance_transform_cdt, gaussian_filter, minimum_filter
 
 from cuspid.anatomy.mean_crowns import mean_crown
+from cuspid.geometry.queries import first_hits
 from cuspid.teeth.margin import Margin
 from cuspid_shared import fdi, rigid
+from cuspid_shared.mesh import Mesh
 from cuspid_shared.progress import Progress, silent
 
 from ..jaws import BENCH_IN_JAW, Jaw, PlacedCrown
-from .field import Collars, trace
+from .field import SHORTEST_MM, Collars, trace
 from .rays import EDGES, Rays, rays_around
 from .scanned import Relief
 
@@ -19,6 +21,7 @@ SPINE_DEPTH_MM = 4.5  # under the lowest points of the margins
 BASE_DEPTH_MM = 7.5  # under the lowest margin of any stage
 HEALING_STAGES = 3
 SINKING_MM = 4.0
+UNDER_TOP_MM, NEAR_TOP_MM = 0.2, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +62,21 @@ def grow_gum(jaw: Jaw, progress: Progress = silent) -> Gum:
         if jaw.scanned_gum is not None:
             relief = relief or Relief(jaw.scanned_gum.moved(rigid.inverse(bench)), rays, surface, collars)
             surface = relief.laid_on(surface, collars, fullness[stage])
+        for crown, pose in zip(jaw.crowns, placed[stage], strict=True):
+            if crown.low_top and crown.present[stage]:
+                surface = _under(crown.low_top.moved(pose), rays, surface, is_scanned=relief is not None)
         stages.append(rays.vertices(np.minimum(surface, rays.reach)))
     return Gum(bench, np.stack(stages), rays.faces, float(margins[..., 2].min()), rays.spine[(0, -1), :2])
+
+
+def _under(top: Mesh, rays: Rays, lengths: np.ndarray, *, is_scanned: bool) -> np.ndarray:
+    """The lengths, cut short of a biting surface. A generated gum also gives way beside it, which bares its rim."""
+    points, (low, high) = rays.points(lengths), (top.vertices.min(0), top.vertices.max(0))
+    near = ((points > low - NEAR_TOP_MM) & (points < high + NEAR_TOP_MM)).all(-1)
+    hits = np.full(lengths.shape, np.inf)
+    hits[near] = first_hits(top, rays.origins[near], rays.directions[near])
+    longest = (minimum_filter(hits, 3, mode=EDGES) - UNDER_TOP_MM).clip(min=SHORTEST_MM)
+    return np.where(is_scanned & (hits > lengths + UNDER_TOP_MM), lengths, np.minimum(lengths, longest))
 
 
 def _spine(jaw: Jaw, roots: np.ndarray) -> np.ndarray:
