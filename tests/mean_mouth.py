@@ -10,6 +10,7 @@ from cuspid_shared.mesh import Mesh
 from cuspid_shared.movements import amounts_of, moved_frame
 
 ALL = [tooth for tooth in fdi.PERMANENT if fdi.position(tooth) < 8]
+CLOSED_MM = 5.5  # the drop at which the back teeth meet. By default the jaws stand apart, out of each other's way
 UPPER_FRONT = [13, 12, 11, 21, 22, 23]
 # The lateral incisor stands behind its neighbours, which have closed in on its place.
 BLOCKED_OUT = {12: {"buccal_mm": -4.2}, 11: {"mesial_mm": -1.0}, 13: {"mesial_mm": 1.2}}

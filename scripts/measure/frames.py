@@ -24,7 +24,7 @@ from cuspid.teeth import prepare
 from cuspid.teeth.encoders import inference
 from cuspid.teeth.encoders.inputs import farthest_points
 from cuspid.teeth.encoders.networks import ShapeDecoder
-from cuspid.teeth.frames import encoder_in, first_guesses
+from cuspid.teeth.frames import Encoder, first_guesses
 from cuspid.workspace import DEFAULT_WORKSPACE
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
@@ -38,7 +38,8 @@ def axes_found(meshes: dict[int, Mesh]) -> np.ndarray:
     """Rotations (WAYS, T, 3, 3)."""
     surfaces = {tooth: open_surface(mesh)[0] for tooth, mesh in meshes.items()}
     clouds = np.array([farthest_points(surface) for surface in surfaces.values()])
-    guesses = first_guesses({tooth: pooled(it) for tooth, it in surfaces.items()}, encoder_in(DEFAULT_WORKSPACE))
+    pools = {tooth: pooled(it) for tooth, it in surfaces.items()}
+    guesses = first_guesses(pools, Encoder(pools, DEFAULT_WORKSPACE))
     starts, teeth = (None, np.array([guesses[tooth] for tooth in meshes])), prepare(meshes)
     frames = [inference.encode_frames(list(meshes), clouds, FRAME_ENCODER, start) for start in starts]
     return np.array([*frames, [teeth[tooth].frame for tooth in meshes]])[..., :3, :3]

@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from . import fdi, rigid
-from .errors import BadInput
+from .errors import BadInput, fault
 from .movements import amounts_of
 from .records import Record, merged, without
 
@@ -127,6 +127,7 @@ class Settings:
     lock: tuple[int, ...] = ()
     delay: dict[int, int] = field(default_factory=dict)  # tooth → the last stage at which it is still at its start
     extract: dict[int, int] = field(default_factory=dict)  # tooth → the first stage without it
+    keep_gaps: tuple[int, ...] = ()  # extracted teeth whose gap automatic setup keeps, for a pontic or an implant
     pins: tuple[Pin, ...] = ()
     moves: dict[int, dict[str, float]] = field(default_factory=dict)  # tooth → MOVEMENTS added to its target
     setup: SetupOptions = SetupOptions()
@@ -159,6 +160,7 @@ class Settings:
         own.update(stages=None if self.stages is None else _whole("stages", self.stages))
         _keep_amounts(self, "ipr_front_mm", "ipr_back_mm")
         own.update(model=self.model and os.fspath(self.model), lock=_teeth("lock", self.lock), pins=tuple(self.pins))
+        own.update(keep_gaps=_teeth("keep_gaps", self.keep_gaps))
         if not isinstance(self.extract, Mapping):  # a list of teeth, as on the command line
             own["extract"] = dict.fromkeys(_teeth("extract", self.extract), 1)
         for name in _BY_TOOTH:
@@ -176,6 +178,11 @@ class Settings:
         """Every tooth that some control applies to."""
         by_tooth = (tooth for name in _BY_TOOTH for tooth in getattr(self, name))
         return {*by_tooth, *self.lock, *(pin.tooth for pin in self.pins)}
+
+    @property
+    def closed_gaps(self) -> set[int]:
+        """The missing and extracted teeth whose gaps are meant to close."""
+        return {*self.setup.close_gaps, *self.extract} - set(self.keep_gaps)
 
     def limits_of(self, tooth: int) -> Limits:
         return self.tooth_limits.get(tooth, self.limits)
@@ -217,6 +224,19 @@ class Settings:
     def require_teeth_among(self, teeth: Iterable[int]) -> None:
         if absent := self.named_teeth - set(teeth):
             raise BadInput(f"The settings name {fdi.listed(absent)}, which the case lacks. Check the numbers.")
+
+    def require_consistent(self) -> None:
+        """Of two controls that contradict each other, neither may win in silence."""
+        for teeth, others, what in (
+            (self.lock, self.extract, "locked and extracted"),
+            (self.extract, self.moves, "extracted and moved"),
+            (self.keep_gaps, self.setup.close_gaps, "kept as a gap and closed up"),
+        ):
+            if both := set(teeth) & set(others):
+                raise BadInput(
+                    f"The settings have {fdi.listed(both)} both {what}. Remove one of the two.",
+                    faults=[fault("controls", both, f"it is both {what}")],
+                )
 
     def require_known(self) -> None:
         """A plan made without such a setting might do just what it forbids."""

@@ -89,3 +89,15 @@ def test_models_that_were_exported_beside_the_teeth_are_not_read(tmp_path):
         write_stl(CASE.teeth[11], tmp_path / name)
     (tmp_path / "models.json").write_text("{}")
     assert list(read_meshes(tmp_path)) == ["11.stl"]
+
+
+def test_a_pontic_keeps_the_gap_of_its_extracted_tooth(tmp_path, run_cuspid):
+    write_case(mouth([34, 35, 36, 37]), tmp_path)
+    done = run_cuspid("plan", tmp_path / "initial", "-o", tmp_path, "--extract", "36", "--pontic", "36")
+    (pontic,) = Plan.load(tmp_path).pontics
+    assert pontic["visible"][-1] and "is kept for missing tooth 36" in done.stdout
+
+
+def test_a_tooth_cannot_be_both_locked_and_extracted(plan):
+    done = plan("--lock", "14", "--extract", "14")
+    assert done.returncode == 2 and "tooth 14 both locked and extracted" in done.stderr

@@ -6,6 +6,7 @@ from cuspid.teeth import Tooth
 from cuspid.teeth.landmarks import TIP
 from cuspid_shared import fdi, rigid
 from cuspid_shared.movements import MOVEMENTS, movement
+from cuspid_shared.plan import Plan
 from cuspid_shared.plan.entries import Attachment
 from cuspid_shared.settings import AttachmentThresholds
 
@@ -33,16 +34,37 @@ def suggest_attachments(
     return records
 
 
+def with_true_reasons(plan: Plan) -> list[Attachment]:
+    """The plan's attachments, with the movements that their reasons quote measured again."""
+    records = []
+    for record in plan.attachments:
+        tooth, verb = record["tooth"], record.get("reason", "").split(" ")[0]
+        moved = dict(zip(MOVEMENTS, movement(tooth, *plan.poses[tooth][[0, -1]] @ plan.frames[tooth]), strict=True))
+        same = [reason for _, reason in _movements(moved).values() if reason.split(" ")[0] == verb]
+        records.append(record | {"reason": same[0]} if same else record)
+    return records
+
+
+def _movements(moved: dict[str, float]) -> dict[str, tuple[float, str]]:
+    """For each kind of attachment, the movement that calls for it, also in words."""
+    rotation, extrusion, tip = abs(moved["rotation_deg"]), moved["extrusion_mm"], abs(moved["tip_deg"])
+    return {
+        "rotation": (rotation, f"Rotates {rotation:.0f}°"),
+        "extrusion": (extrusion, f"Extrudes {extrusion:.1f} mm"),
+        "tip": (tip, f"Tips {tip:.0f}°"),
+    }
+
+
 def _need(tooth: int, moved: dict[str, float], thresholds: AttachmentThresholds) -> tuple[str, str] | None:
     """The kind of attachment and the reason for it, for the movement that is furthest past its threshold."""
-    rotation, extrusion, tip = abs(moved["rotation_deg"]), moved["extrusion_mm"], abs(moved["tip_deg"])
     is_round = 3 <= fdi.position(tooth) <= 5  # an aligner turns flat incisors and square molars unaided
-    candidates = [
-        ("rotation", f"Rotates {rotation:.0f}°", rotation if is_round else 0, thresholds.rotation_deg),
-        ("extrusion", f"Extrudes {extrusion:.1f} mm", extrusion, thresholds.extrusion_mm),
-        ("tip", f"Tips {tip:.0f}°", tip, thresholds.tip_deg),
-    ]
-    past = [(least / amount, kind, reason) for kind, reason, amount, least in candidates if amount > max(least, 1e-6)]
+    least = {
+        "rotation": thresholds.rotation_deg if is_round else np.inf,
+        "extrusion": thresholds.extrusion_mm,
+        "tip": thresholds.tip_deg,
+    }
+    each = _movements(moved).items()
+    past = [(least[kind] / amount, kind, reason) for kind, (amount, reason) in each if amount > max(least[kind], 1e-6)]
     return min(past)[1:] if past else None
 
 

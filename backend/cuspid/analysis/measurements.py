@@ -21,13 +21,24 @@ def analyse(teeth: dict[int, Tooth], poses: dict[int, np.ndarray], in_bite: bool
 
     What the teeth at hand do not allow is left out, and so is the bite when the jaws do not lie in it.
     """
+    return measured(teeth, poses, row_groups(teeth, poses, in_bite))
+
+
+def row_groups(teeth: dict[int, Tooth], poses: dict[int, np.ndarray], in_bite: bool) -> list[list[Row]]:
+    """The rows of each of the `biting_groups`."""
+    groups = []
+    for group in biting_groups(poses, in_bite):
+        jaw = jaw_frame({n: poses[n] @ teeth[n].frame for n in group})
+        groups.append([Row.of(arch, teeth, poses, jaw) for arch in fdi.ARCHES if fdi.along_arch(group, arch)])
+    return groups
+
+
+def measured(teeth: dict[int, Tooth], poses: dict[int, np.ndarray], groups: list[list[Row]]) -> Measurements:
     found: dict[str, Any] = {
         "bolton_anterior_percent": _bolton_percent(teeth, poses, last_position=3),
         "bolton_overall_percent": _bolton_percent(teeth, poses, last_position=6),
     }
-    for group in biting_groups(poses, in_bite):
-        jaw = jaw_frame({n: poses[n] @ teeth[n].frame for n in group})
-        rows = [Row.of(arch, teeth, poses, jaw) for arch in fdi.ARCHES if fdi.along_arch(group, arch)]
+    for rows in groups:
         for row in rows:
             found |= _arch_measurements(row)
         if len(rows) == 2:

@@ -54,6 +54,11 @@ def contact_offsets(form: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, n
     return ((after - before) * normals).sum(-1), ((after - before) * arch_form.leftward(normals)).sum(-1)
 
 
+def gap_widths_mm(points: np.ndarray) -> np.ndarray:
+    """The distances (..., T - 1) between facing contact points, seen from above."""
+    return np.linalg.norm((points[..., 1:, RIGHT, :] - points[..., :-1, LEFT, :])[..., ::2], axis=-1)
+
+
 @dataclass(frozen=True, eq=False)
 class Row:
     """`teeth` in the order of `fdi.along_arch`, and the `poses` (T, 4, 4) that take them into jaw coordinates."""

@@ -12,6 +12,7 @@ from .mean_crowns import mean_crown
 
 LOWER_JAW_DROP_MM = 6.5  # from the upper crowns' centres to the lower ones', in a closed bite
 WELL_SPREAD_MM = 2.5  # teeth that stand this far off their common line fix the jaw's plane
+TURNED_DEG = 55.0  # about its long axis, past which a tooth is strongly rotated
 ROLLS_DEG = np.arange(0, 360, 30)
 
 
@@ -25,6 +26,17 @@ def jaw_frame(frames: dict[int, np.ndarray]) -> np.ndarray:
     if not lower.all():
         places[lower, 1, 3] -= LOWER_JAW_DROP_MM
     return by_frames(places, np.array(list(frames.values())))
+
+
+def turns_in_arch(frames: dict[int, np.ndarray]) -> dict[int, float]:
+    """How far each frame is turned about its long axis, in radians, from facing the cheek at its place in its jaw."""
+    turns = {}
+    for teeth in filter(None, (fdi.along_arch(frames, arch) for arch in fdi.ARCHES)):
+        jaw = jaw_frame({tooth: frames[tooth] for tooth in teeth})
+        for tooth in teeth:
+            own = (jaw @ mean_crown(tooth).place)[:3, :3].T @ frames[tooth][:3, :3]
+            turns[tooth] = float(np.arctan2(own[1, 0] - own[0, 1], own[0, 0] + own[1, 1]))
+    return turns
 
 
 def usual_postures(centres: Mapping[int, np.ndarray]) -> np.ndarray:

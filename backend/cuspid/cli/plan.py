@@ -12,8 +12,9 @@ from cuspid_shared.errors import BadInput, NoValidPlan, first_few
 from cuspid_shared.movements import MOVEMENTS, amounts_of, moved_frame
 from cuspid_shared.notation import in_words
 from cuspid_shared.plan import Plan
+from cuspid_shared.progress import Progress
 from cuspid_shared.records import Record
-from cuspid_shared.settings import Pin
+from cuspid_shared.settings import Pin, Settings
 
 from .console import progress_bar
 from .options import reading as given
@@ -50,12 +51,11 @@ def plan(
 
     with progress_bar() as progress:
         case = _case(initial, target, changes, pin, given.input_options(notation, units, numbers, jaw))
-        made = planning.plan(case, progress=progress)
-        for tooth in pontics:
-            from cuspid.crowns.fitting.pontic import add_pontic
-            from cuspid.teeth import prepare
-
-            add_pontic(made, prepare(case.teeth), tooth, progress=progress)
+        settings = case.settings
+        kept = {tooth for tooth in pontics if tooth in settings.extract and tooth not in settings.setup.close_gaps}
+        made = planning.plan(case, keep_gaps=sorted({*settings.keep_gaps, *kept}), progress=progress)
+        if pontics:
+            _add_pontics(made, case, pontics, progress)
     made.save(out)
     print(summary(made), f"Wrote {out / 'plan.json'} and movements.csv.", sep="\n")
     if not made.valid:
@@ -82,7 +82,24 @@ def save(
     """Keep a case with its numbers, scans, target and settings in one file, which every command takes as INITIAL."""
     case = _case(initial, target, changes, pin, given.input_options(notation, units, numbers, jaw))
     case.settings.require_teeth_among(case.teeth)
+    case.settings.require_consistent()
     print(*case.notes, f"Wrote {case.save(out)}: {len(case.teeth)} teeth.", sep="\n")
+    if model := case.settings.without_folders().model:
+        print(f"It holds only the name of the model. Keep {model} beside it, or give --model when you plan.")
+
+
+def _add_pontics(made: Plan, case: "Case", pontics: tuple[int, ...], progress: Progress) -> None:
+    from cuspid.analysis.findings import lost_pontics
+    from cuspid.crowns.fitting.pontic import add_pontic
+    from cuspid.teeth import prepare
+    from cuspid.teeth.facing import faced_like
+    from cuspid.workspace import DEFAULT_WORKSPACE
+
+    teeth = faced_like(prepare(case.teeth), made.frames, DEFAULT_WORKSPACE)
+    for tooth in pontics:
+        if not any(add_pontic(made, teeth, tooth, progress=progress)["visible"]):
+            raise BadInput(f"No stage has room for a pontic for {tooth}. Keep its gap open, or leave out --pontic.")
+    made.findings[:0] = lost_pontics(made)
 
 
 def _case(initial: Path, target: Path | None, changes: Record, pins: list[str] | None, options: Record) -> "Case":
@@ -93,7 +110,7 @@ def _case(initial: Path, target: Path | None, changes: Record, pins: list[str] |
         raise BadInput("--close-gap steers automatic setup, which a target replaces. Leave out one of the two.")
     settings = case.settings.updated(changes)
     if pins:
-        settings = replace(settings, pins=tuple(_pin(case, entry) for entry in pins if entry))
+        settings = replace(settings, pins=tuple(_pin(case, settings, entry) for entry in pins if entry))
     return replace(case, settings=settings)
 
 
@@ -115,13 +132,14 @@ def summary(made: Plan) -> str:
     return "\n".join([*lines, *made.other_notes])
 
 
-def _pin(case: "Case", entry: str) -> Pin:
-    from cuspid.teeth import prepare
+def _pin(case: "Case", settings: Settings, entry: str) -> Pin:
+    from cuspid.planning.planner import faced_teeth
+    from cuspid.workspace import DEFAULT_WORKSPACE
 
     with reading("--pin", entry, "12:6:buccal=1,rotation=5"):
         number, stage, named = entry.split(":")
         tooth, at, amounts = int(number), int(stage), amounts_of(amounts_in(named, MOVEMENTS))
     if tooth not in case.teeth:
         raise BadInput(f"--pin names tooth {tooth}, which the case lacks. Check the number.")
-    frame = prepare(case.teeth)[tooth].frame
+    frame = faced_teeth(case, settings, DEFAULT_WORKSPACE)[0][tooth].frame
     return Pin(tooth, at, (moved_frame(tooth, frame, amounts) @ rigid.inverse(frame)).tolist())

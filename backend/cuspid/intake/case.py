@@ -113,7 +113,7 @@ class Case:
             teeth={str(n): stored(f"teeth/{n}", it, self.scans.get(fdi.arch_of(n)), n) for n, it in self.teeth.items()},
             gums={arch: stored(f"gums/{arch}", it, self.scans.get(arch), GUM) for arch, it in self.gums.items()},
             target=None if self.target is None else {str(n): np.asarray(it).tolist() for n, it in self.target.items()},
-            settings=self.settings.to_dict(),
+            settings=self.settings.without_folders().to_dict(),
             notes=list(self.notes),
             unchecked=self.unchecked,
         )
@@ -142,6 +142,8 @@ class Case:
             gums = {_arch(arch): restored(entry, _arch(arch), GUM) for arch, entry in index["gums"].items()}
             motions = {int(tooth): np.reshape(motion, (4, 4)) for tooth, motion in (index["target"] or {}).items()}
             settings = Settings.from_stored(index["settings"])
+            if settings.model and (beside := Path(file).parent / settings.model).is_file():  # only its name is kept
+                settings = replace(settings, model=str(beside))
         require_within_limits({f"Tooth {tooth}": len(mesh.faces) for tooth, mesh in teeth.items()})
         target = None if index["target"] is None else motions
         unit, notes = index["mm_per_input_unit"], tuple(index["notes"])

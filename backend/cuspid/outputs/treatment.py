@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from cuspid.analysis.attachments import with_true_reasons
 from cuspid.analysis.findings import with_findings
-from cuspid.analysis.jaw_relation import jaw_relation
 from cuspid.intake.case import Case
-from cuspid.staging.check import check_plan
+from cuspid.staging.check import check_plan, relation_in
 from cuspid.teeth import prepare
+from cuspid.teeth.facing import faced_like
 from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
 from cuspid_shared import fdi
 from cuspid_shared.delivery.animation import Animation
@@ -29,12 +30,13 @@ class Treatment:
         if others := [tooth for tooth, digest in plan.meshes.items() if given.get(tooth) != digest]:
             raise BadInput(f"The plan was made for other meshes of {fdi.listed(others)}. Plan these teeth again.")
         progress(0.0, "Checking the plan")
-        self.teeth = prepare({tooth: case.teeth[tooth] for tooth in plan.meshes}, workspace)
-        relation = jaw_relation(self.teeth)
+        teeth = prepare({tooth: case.teeth[tooth] for tooth in plan.meshes}, workspace)
+        self.teeth = faced_like(teeth, plan.frames, workspace)
+        relation = relation_in(plan, self.teeth)
         check = check_plan(plan, self.teeth, relation)
         self.jaws = jaws_of(case, plan, self.teeth, check["bite_checked"])
         plan = replace(plan, check=plan.check | check, valid=plan.valid and not check["violations"])
-        self.plan = with_findings(plan, self.teeth, relation)
+        self.plan = with_findings(replace(plan, attachments=with_true_reasons(plan)), self.teeth, relation)
 
     def gums(self, progress: Progress = silent) -> list[Gum]:
         """One for each of `jaws`."""

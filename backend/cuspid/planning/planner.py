@@ -9,7 +9,8 @@ import numpy as np
 
 from cuspid.analysis import analyse, suggest_attachments
 from cuspid.analysis.findings import moved_jaws, with_findings
-from cuspid.analysis.jaw_relation import jaw_relation
+from cuspid.analysis.jaw_relation import JawRelation, jaw_relation
+from cuspid.analysis.superimposition import jaw_motions, without_motions
 from cuspid.geometry.compiled import small_matrices
 from cuspid.intake.case import Case
 from cuspid.intake.checking import with_checked_labels
@@ -22,6 +23,7 @@ from cuspid.staging.problem import Motion, StagingProblem
 from cuspid.staging.solve import clear_bite, closed_bite, refine
 from cuspid.staging.target import ipr_schedule, target_faults
 from cuspid.teeth import Tooth, prepare
+from cuspid.teeth.facing import faced
 from cuspid.teeth.tooth import key_of
 from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
 from cuspid_shared import fdi, rigid
@@ -84,22 +86,39 @@ def problem_of(
 ) -> tuple[StagingProblem, list[str]]:
     """The prepared teeth with where they are to end, by the case's target or by automatic setup; and notes on that."""
     case = with_checked_labels(case)
-    settings.require_known()
-    settings.require_teeth_among(case.teeth)
-    teeth = prepare(case.teeth, workspace)
-    relation = workspace.results.made(("relation", key_of(teeth)), lambda: jaw_relation(teeth))
-    target, notes = case.target, [*case.notes, *filter(None, [relation.note])]
-    if unsure := [tooth for scan in case.scans.values() for tooth in scan.unsure]:
-        notes.append(f"The scan marks {fdi.listed(unsure)} as unsure. Look at the outline and the number.")
+    teeth, relation = faced_teeth(case, settings, workspace)
+    target, superimposed, remarks = case.target, {}, []
     if target is None:
         setup = auto_setup(teeth, settings, in_bite=relation.in_bite, workspace=workspace, progress=progress)
-        target, notes = setup.target, [*notes, *setup.notes]
+        # Moves by number change what remains, which the plan's findings tell in any case.
+        target, remarks = setup.target, [*([] if settings.moves else setup.remains), *setup.causes]
+    else:
+        staying = {tooth: target[tooth] for tooth in teeth if tooth in target and tooth not in settings.extract}
+        superimposed = jaw_motions(teeth, staying, settings.jaw_movement, relation)
+        target = without_motions(target, superimposed)
+        relation = relation.given(teeth, superimposed, settings.jaw_movement)
+    notes = [*case.notes, *filter(None, [relation.note])]
+    if unsure := [tooth for scan in case.scans.values() for tooth in scan.unsure]:
+        notes.append(f"The scan marks {fdi.listed(unsure)} as unsure. Look at the outline and the number.")
     end, held_back = _end_frames(teeth, target, settings)
-    problem = StagingProblem(tuple(teeth.values()), end, settings, relation)
-    notes += [each["text"] for each in _moved_jaws(problem)]
+    problem = StagingProblem(tuple(teeth.values()), end, settings, relation, superimposed)
+    notes += [*remarks, *(each["text"] for each in _moved_jaws(problem))]
     if held_back:
         notes.append(f"The target moves {fdi.listed(held_back)}, but locked teeth stay where they are.")
     return problem, notes
+
+
+def faced_teeth(case: Case, settings: Settings, workspace: Workspace) -> tuple[dict[int, Tooth], JawRelation]:
+    """What a setup and a plan both start from: the teeth, each facing the right way, and how their jaws lie."""
+    settings.require_known()
+    settings.require_teeth_among(case.teeth)
+    settings.require_consistent()
+    for tooth, motion in (case.target or {}).items():
+        if tooth in case.teeth and not rigid.is_rigid(np.asarray(motion, float), tolerance=1e-4):
+            raise BadInput(f"The target of tooth {tooth} is scaled or mirrored. Only move and turn the tooth.")
+    teeth = faced(prepare(case.teeth, workspace), settings, case.target, workspace)
+    relation = workspace.results.made(("relation", key_of(teeth)), lambda: jaw_relation(teeth))
+    return teeth, relation.given(teeth, {}, settings.jaw_movement)
 
 
 def _moved_jaws(problem: StagingProblem) -> Iterator[Finding]:
@@ -140,8 +159,6 @@ def _end_frames(
     ends = {}
     for tooth in teeth:
         motion = np.asarray(target.get(tooth, np.eye(4)), float)
-        if not rigid.is_rigid(motion, tolerance=1e-4):
-            raise BadInput(f"The target of tooth {tooth} is scaled or mirrored. Only move and turn the tooth.")
         end = moved_frame(tooth, motion @ teeth[tooth].frame, amounts_of(settings.moves.get(tooth, {})))
         ends[tooth] = rigid.from_vector(rigid.to_vector(end))  # sheds the rounding of float32 matrices
     held_back = [it for it in settings.lock if np.abs(ends[it] - teeth[it].frame).max() > SAME_PLACE_MM]
@@ -173,6 +190,7 @@ def plan_of(
         settings=settings.without_folders(),
         mm_per_input_unit=case.mm_per_input_unit,
         target="automatic" if case.target is None else "given",
+        superimposed={arch: motion.tolist() for arch, motion in problem.superimposed.items()},
         ipr=ipr_schedule(clearance, motion.frames),
         extractions=[Extraction(tooth=tooth, stage=stage) for tooth, stage in sorted(settings.extract.items())],
         attachments=suggest_attachments(teeth, last, settings.attachments),

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from cuspid.analysis.bite import OVERJET_MM
-from cuspid.analysis.findings import beyond
-from cuspid.analysis.measurements import analyse, biting_groups
+from cuspid.analysis.findings import beyond, shortfalls, spaces
+from cuspid.analysis.measurements import biting_groups, measured, row_groups
 from cuspid.geometry.compiled import small_matrices
 from cuspid.teeth import Tooth
 from cuspid.teeth.tooth import key_of
@@ -21,7 +21,7 @@ from cuspid_shared.settings import Settings
 from .arrange import Arranger
 from .arrangement import Dentition
 from .neighbours import Neighbours
-from .outcome import contact_notes, shortfall_notes
+from .outcome import causes, ipr_notes
 
 __all__ = ["Setup", "auto_setup"]
 
@@ -30,7 +30,13 @@ __all__ = ["Setup", "auto_setup"]
 class Setup:
     target: dict[int, np.ndarray]  # a rigid motion (4, 4) for each tooth that is not extracted
     analysis: dict[str, Any]  # of the target
-    notes: list[str]
+    gains: list[str]  # where its room came from
+    remains: list[str]  # what it left undone, in the words of a plan's findings
+    causes: list[str]  # what held it back
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.gains, *self.remains, *self.causes]
 
     @property
     def crowding_left_mm(self) -> dict[fdi.Arch, float]:
@@ -58,7 +64,7 @@ def auto_setup(
     # Planning again with other limits, delays or pins does not set the teeth up again.
     key = (
         ("setup", key_of(teeth)),
-        (frozenset(staying), frozenset(settings.lock), in_bite),
+        (frozenset(staying), frozenset(settings.lock), frozenset(settings.closed_gaps), in_bite),
         (settings.setup, settings.ipr_front_mm, settings.ipr_back_mm),
     )
     groups = biting_groups(staying, in_bite)
@@ -66,16 +72,19 @@ def auto_setup(
 
 
 def _set_up(teeth: dict[int, Tooth], groups: list[list[int]], settings: Settings, progress: Progress) -> Setup:
-    setup = Setup({}, {}, [])
+    setup = Setup({}, {}, [], [], [])
     for count, group in enumerate(groups):
-        dentition = Dentition({number: teeth[number] for number in group})
+        dentition = Dentition({number: teeth[number] for number in group}, settings.lock)
         rows = [Neighbours(dentition, row, teeth, settings) for row in dentition.rows]
         finished = Arranger(dentition, rows, settings).arrange(part_of(progress, *np.add(count, (0, 1)) / len(groups)))
         poses = zip(group, dentition.jaw @ finished.poses, strict=True)
         target = {number: np.eye(4) if number in settings.lock else pose for number, pose in poses}
-        analysis = analyse(teeth, target)
+        (finished_rows,) = row_groups(teeth, target, in_bite=True)
+        analysis = measured(teeth, target, [finished_rows])
         setup.target.update(target)
         setup.analysis.update(analysis)
-        setup.notes.extend(note for row in rows for note in contact_notes(finished, row))
-        setup.notes.extend(shortfall_notes(finished, analysis, settings))
+        setup.gains.extend(note for row in rows for note in ipr_notes(finished, row))
+        short = list(shortfalls(analysis))
+        setup.remains.extend(each["text"] for each in (*spaces(finished_rows, settings.closed_gaps), *short))
+        setup.causes.extend(causes(finished, settings) if short else ())
     return setup

@@ -1,12 +1,13 @@
 """What a setup starts from, and what it is free to change."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from cuspid.analysis.row import Row
-from cuspid.anatomy.jaw import jaw_frame
+from cuspid.anatomy.jaw import TURNED_DEG, jaw_frame, turns_in_arch
 from cuspid.teeth import Tooth
 from cuspid_shared import fdi, rigid
 
@@ -17,20 +18,27 @@ SHAPE_SIZE = 9
 
 
 class Dentition:
-    """The teeth that are set up together, upper ones first, in the jaw coordinates of their start."""
+    """The teeth that are set up together, upper ones first, in the jaw coordinates of their start.
 
-    def __init__(self, teeth: dict[int, Tooth]) -> None:
+    A strongly rotated tooth begins turned back. It would else stay as it is, since reversed it takes less of the row.
+    """
+
+    def __init__(self, teeth: dict[int, Tooth], locked: Collection[int] = ()) -> None:
         self.teeth, self.numbers = teeth, list(teeth)
         self.jaw = jaw_frame({number: tooth.frame for number, tooth in teeth.items()})
         self.own_frames = np.array([tooth.frame for tooth in teeth.values()])
         self.landmarks = np.array([tooth.landmarks for tooth in teeth.values()])
-        unmoved = dict.fromkeys(teeth, np.eye(4))
-        self.rows = [Row.of(arch, teeth, unmoved, self.jaw) for arch in fdi.ARCHES if fdi.along_arch(teeth, arch)]
+        turns = turns_in_arch(dict(zip(teeth, self.own_frames, strict=True)))
+        self.turned = {n for n in teeth if abs(turns[n]) > np.radians(TURNED_DEG) and n not in locked}
+        back = rigid.from_vector(np.outer([-turns[n] * (n in self.turned) for n in teeth], np.eye(6)[5]))
+        self.first_frames = self.own_frames @ back
+        poses = dict(zip(teeth, self.first_frames @ rigid.inverse(self.own_frames), strict=True))
+        self.rows = [Row.of(arch, teeth, poses, self.jaw) for arch in fdi.ARCHES if fdi.along_arch(teeth, arch)]
 
     @cached_property
     def start(self) -> "Arrangement":
         shapes = np.array([np.pad(row.form, (0, SHAPE_SIZE - len(row.form))) for row in self.rows])
-        frames = rigid.inverse(self.jaw) @ self.own_frames
+        frames = rigid.inverse(self.jaw) @ self.first_frames
         return Arrangement(self, frames, np.eye(4), shapes, np.zeros(len(frames)))
 
     def span(self, row: Row) -> slice:

@@ -8,7 +8,7 @@ import numpy as np
 from cuspid.analysis.row import IPR_FROM_MM, surfaces
 from cuspid.geometry.contact import near_pairs, overlaps_mm
 from cuspid.teeth.landmarks import CENTRE, TIP
-from cuspid_shared import fdi
+from cuspid_shared import fdi, rigid
 from cuspid_shared.settings import Settings, SetupOptions
 
 from . import priorities
@@ -77,9 +77,10 @@ def is_allowed(now: Arrangement, settings: Settings) -> bool:
     dentition, start = now.dentition, now.dentition.start
     if any((cap.used_mm > cap.most_mm + SLACK_MM).any() for cap in caps(now, start, settings.setup)):
         return False
+    as_scanned = np.broadcast_to(rigid.inverse(dentition.jaw), now.poses.shape)
     for solids in surfaces(dentition.teeth):
         pairs = near_pairs(solids, now.poses[:, None])
-        before, after = overlaps_mm(solids, np.stack([start.poses, now.poses], axis=1), pairs).T
+        before, after = overlaps_mm(solids, np.stack([as_scanned, now.poses], axis=1), pairs).T
         most_mm = [settings.ipr_cap_mm(dentition.numbers[a], dentition.numbers[b]) for a, b in pairs]
         if (after - before > np.maximum(most_mm, IPR_FROM_MM)).any():
             return False

@@ -10,12 +10,12 @@ from cuspid.analysis.row import (
     TOUCHING_MM,
     Row,
     contact_offsets,
+    gap_widths_mm,
     missing_between,
     missing_width_mm,
     place_of,
 )
 from cuspid.teeth import Tooth
-from cuspid.teeth.landmarks import LEFT, RIGHT
 from cuspid_shared.settings import Settings
 
 from . import priorities
@@ -34,7 +34,7 @@ class Neighbours:
     def __init__(self, dentition: Dentition, row: Row, teeth: dict[int, Tooth], settings: Settings) -> None:
         self.row, self.index, self.pairs = row, dentition.rows.index(row), list(pairwise(row.teeth))
         self.firsts = dentition.span(row).start + np.arange(len(self.pairs))  # of each pair, in `dentition.numbers`
-        to_close = {place_of(tooth) for tooth in (*settings.setup.close_gaps, *settings.extract)}
+        to_close = {place_of(tooth) for tooth in settings.closed_gaps}
         missing = [missing_between(*pair) for pair in self.pairs]
         self.kept = [[tooth for tooth in between if tooth not in to_close] for between in missing]
         self.closing = row.adjoining | np.array([not kept for kept in self.kept], bool)
@@ -47,7 +47,8 @@ class Neighbours:
 
         # Overlap in an aligned arch is enamel that was reduced before, and overlap of completed walls that face each
         # other is an error of the estimate. Anywhere else it is a fault to resolve.
-        overlaps = row.overlaps_mm.clip(0)
+        # A tooth that was turned back does not really overlap where it now stands.
+        overlaps = row.overlaps_mm.clip(0) * [dentition.turned.isdisjoint(pair) for pair in self.pairs]
         aligned = np.where(row.estimated, row.in_line, row.in_line[self.closing].min(initial=1))
         caps = np.array([settings.ipr_cap_mm(*pair) for pair in self.pairs])
         self.reduced_mm = aligned * np.minimum(overlaps, caps)
@@ -98,8 +99,3 @@ def not_past(depths_mm: np.ndarray, allowed_mm: np.ndarray) -> Goals:
 
 def touching(depths_mm: np.ndarray) -> Goals:
     return Goals(depths_mm, -TOUCHING_MM, FAR, priorities.CLOSED_CONTACT)
-
-
-def gap_widths_mm(points: np.ndarray) -> np.ndarray:
-    """The distances (..., T - 1) between facing contact points, seen from above."""
-    return np.linalg.norm((points[..., 1:, RIGHT, :] - points[..., :-1, LEFT, :])[..., ::2], axis=-1)

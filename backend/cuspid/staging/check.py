@@ -11,25 +11,35 @@ from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import Fault, fault
 from cuspid_shared.plan import Plan
 from cuspid_shared.plan.entries import Check, Ipr
+from cuspid_shared.settings import MAX_STAGES
 
 from .bite import MOST_OPENING_MM
+from .claims import ipr_faults, stored_faults
 from .clearance import TOLERANCE_MM, Clearance
 from .controls import is_held, key_frames
 from .limits import NAMES, limit_use, steps_of, surface_steps
 from .problem import StagingProblem
-from .target import ipr_schedule, target_faults
+from .target import deepened_mm, ipr_schedule, target_faults
 
 SAME_PLACE_MM = 0.005
 LIMIT_SLACK = 1.001
+HEAVY_BITE_MM = 0.2  # deeper than a firm contact
 
 
 def check_plan(plan: Plan, teeth: dict[int, Tooth], relation: JawRelation | None = None) -> Check:
     """Checks a stored plan again, taking its last stage as the target. It is valid if it has no violations."""
     own = {tooth: replace(teeth[tooth], frame=plan.frames[tooth]) for tooth in sorted(plan.poses)}
     end = np.array([plan.poses[tooth][-1] @ plan.frames[tooth] for tooth in own])
-    settings = replace(plan.settings, extract={entry["tooth"]: entry["stage"] for entry in plan.extractions})
-    problem = StagingProblem(tuple(own.values()), end, settings, relation or jaw_relation(own))
-    return checked(plan, Clearance(problem))
+    gone = {entry["tooth"]: min(max(entry["stage"], 1), MAX_STAGES - 1) for entry in plan.extractions}
+    settings = replace(plan.settings, extract=gone)
+    problem = StagingProblem(tuple(own.values()), end, settings, relation or relation_in(plan, own))
+    check = checked(plan, Clearance(problem))
+    faults = [*stored_faults(plan, teeth), *check["violations"]]
+    return check | Check(violations=faults, faults=[each["text"] for each in faults])
+
+
+def relation_in(plan: Plan, teeth: dict[int, Tooth]) -> JawRelation:
+    return jaw_relation(teeth).given(teeth, plan.superimposed, plan.settings.jaw_movement)
 
 
 def checked(plan: Plan, clearance: Clearance, needed_ipr: list[Ipr] | None = None) -> Check:
@@ -52,7 +62,8 @@ def checked(plan: Plan, clearance: Clearance, needed_ipr: list[Ipr] | None = Non
 
     faults = [*target_faults(clearance), *clearance.overlaps(pairs, added, TOLERANCE_MM)]
     faults += _limit_faults(problem, use) + _pose_faults(problem, plan)
-    faults += _ipr_faults(ipr_schedule(clearance, frames) if needed_ipr is None else needed_ipr, plan.ipr)
+    faults += ipr_faults(clearance, ipr_schedule(clearance, frames) if needed_ipr is None else needed_ipr, plan.ipr)
+    biting = deepened_mm(clearance, across=True)
     if opening_mm > MOST_OPENING_MM:
         text = f"the bite opens by {opening_mm:.1f} mm, and the most is {MOST_OPENING_MM:g} mm"
         faults.append(fault("bite-opening", (), text, widest))
@@ -60,7 +71,8 @@ def checked(plan: Plan, clearance: Clearance, needed_ipr: list[Ipr] | None = Non
         faults.append(fault("bite-opening", (), "the bite is not closed at the first and last stages"))
     return Check(
         arch_overlap_mm=_figure(added[~across]),
-        bite_overlap_mm=_figure(added[across]),
+        bite_overlap_mm=_figure(np.append(added[across], list(biting.values()))),
+        biting_pairs=sorted(list(pair) for pair, mm in biting.items() if mm > HEAVY_BITE_MM),
         limit_use=_figure(use),
         surface_step_mm=_figure(surface_mm),
         path_mm=_figure(np.linalg.norm(steps[..., :3], axis=-1).sum()),
@@ -107,19 +119,4 @@ def _pose_faults(problem: StagingProblem, plan: Plan) -> list[Fault]:
                 text = f"tooth {tooth.fdi} is {off_mm:.3f} mm from where it must be at stage {stage}"
                 faults.append(fault("pose", [tooth.fdi], text, stage))
                 break
-    return faults
-
-
-def _ipr_faults(schedule: list[Ipr], listed: list[Ipr]) -> list[Fault]:
-    def covers(entry: Ipr, needed: Ipr) -> bool:
-        enough = entry["stage"] <= needed["stage"] and entry["mm"] >= needed["mm"] - TOLERANCE_MM
-        return enough and sorted(entry["teeth"]) == needed["teeth"]
-
-    faults = []
-    for needed in schedule:
-        if not any(covers(entry, needed) for entry in listed):
-            text = (
-                f"{fdi.listed(needed['teeth'])} need {needed['mm']} mm of enamel reduction by stage {needed['stage']}"
-            )
-            faults.append(fault("unlisted-ipr", needed["teeth"], text, needed["stage"]))
     return faults

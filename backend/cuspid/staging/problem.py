@@ -32,6 +32,7 @@ class StagingProblem:
     end: np.ndarray
     settings: Settings
     relation: JawRelation = field(default_factory=JawRelation)
+    superimposed: dict[Arch, np.ndarray] = field(default_factory=dict)  # the motions taken out of a given target
 
     @cached_property
     def numbers(self) -> list[int]:

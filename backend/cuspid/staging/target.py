@@ -34,6 +34,13 @@ def target_faults(clearance: Clearance) -> list[Fault]:
     return list(faults.values())
 
 
+def deepened_mm(clearance: Clearance, *, across: bool) -> dict[tuple[int, int], float]:
+    """The overlap that the target adds to pairs of teeth: those `across` the bite, or else those of one jaw."""
+    pairs = clearance.end_pairs.only(clearance.across(clearance.end_pairs) == across)
+    added = np.diff(clearance.ends_mm[tuple(pairs.solids.T)])[:, 0].tolist()
+    return {teeth: mm for mm, teeth in sorted(zip(added, clearance.numbers(pairs), strict=True)) if mm > 0}
+
+
 def ipr_schedule(clearance: Clearance, frames: np.ndarray) -> list[Ipr]:
     """Each contact that the target deepens, due at the first stage that is deeper than the start."""
     pairs = clearance.end_pairs

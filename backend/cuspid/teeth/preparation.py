@@ -1,17 +1,21 @@
 """Preparing teeth, once."""
 
+import numpy as np
+
 from cuspid.geometry.compiled import on_all_cores, small_matrices
-from cuspid.geometry.sampling import pooled
+from cuspid.geometry.sampling import Cloud, pooled
 from cuspid.geometry.solid import Solid
 from cuspid.geometry.surface import cap, open_surface
 from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
-from cuspid_shared import fdi
+from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh, require_within_limits
 
-from .frames import find_frames
+from .frames import Found, find_frames, frame_near
 from .tooth import Tooth
 from .walls import completed_crown
+
+TURN_STEPS = 12
 
 
 def prepare(meshes: dict[int, Mesh], workspace: Workspace = DEFAULT_WORKSPACE) -> dict[int, Tooth]:
@@ -38,14 +42,26 @@ def _prepared(meshes: dict[int, Mesh], known: dict[int, Tooth], workspace: Works
     clouds |= {number: tooth.cloud for number, tooth in known.items()}
     found = find_frames({tooth: surface for tooth, (surface, _) in surfaces.items()}, clouds, workspace)
 
-    def finish(tooth: int) -> Tooth:
-        (frame, size), (surface, rim) = found[tooth], surfaces[tooth]
-        capped = Solid(cap(surface, rim), frame, is_closed=True, name=f"Tooth {tooth}")
-        crown = None if size is None else completed_crown(tooth, size, clouds[tooth], capped, rim)
-        completed = Solid(crown, frame, is_closed=True) if crown else None
-        return Tooth(tooth, meshes[tooth], frame, clouds[tooth], capped, completed)
+    finished = on_all_cores(lambda it: _finished(it, meshes[it], clouds[it], *surfaces[it], found[it]), new)
+    return dict(zip(new, finished, strict=True))
 
-    return dict(zip(new, on_all_cores(finish, new), strict=True))
+
+def with_turned_frame(tooth: Tooth, turn: float, workspace: Workspace) -> Tooth:
+    """The tooth prepared again, with its cheek side about `turn` radians further round its long axis."""
+    steps = round(turn / (2 * np.pi) * TURN_STEPS) % TURN_STEPS
+    if (key := ("turned", steps)) not in tooth.derived:
+        guess = tooth.frame @ rigid.from_vector(np.eye(6)[5] * 2 * np.pi * steps / TURN_STEPS)
+        surface, rim = open_surface(tooth.mesh)
+        found = frame_near(tooth.fdi, surface, tooth.cloud, guess, workspace)
+        tooth.derived[key] = _finished(tooth.fdi, tooth.mesh, tooth.cloud, surface, rim, found)
+    return tooth.derived[key]
+
+
+def _finished(tooth: int, mesh: Mesh, cloud: Cloud, surface: Mesh, rim: np.ndarray, found: Found) -> Tooth:
+    capped = Solid(cap(surface, rim), found.frame, is_closed=True, name=f"Tooth {tooth}")
+    crown = None if found.size is None else completed_crown(tooth, found.size, cloud, capped, rim)
+    completed = Solid(crown, found.frame, is_closed=True) if crown else None
+    return Tooth(tooth, mesh, found.frame, cloud, capped, completed, found.is_doubtful)
 
 
 def _key(numbered: tuple[int, Mesh]) -> tuple[int, str]:

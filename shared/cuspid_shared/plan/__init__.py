@@ -14,7 +14,7 @@ from ..files import staged
 from ..movements import movements_csv
 from ..records import Record, conformed, merged
 from ..settings import MAX_STAGES, Settings
-from .entries import Analysis, Attachment, Check, Extraction, Finding, Ipr, PonticRecord
+from .entries import Analysis, Attachment, Check, Extraction, Finding, Ipr, Matrix, PonticRecord
 
 FORMAT = 1
 
@@ -31,6 +31,7 @@ class Plan:
     settings: Settings = field(default_factory=Settings)
     mm_per_input_unit: float = 1.0
     target: str | None = None  # 'given' or 'automatic'; None where a file does not say
+    superimposed: dict[str, Matrix] = field(default_factory=dict)  # by jaw, the motion taken out of the given target
     ipr: list[Ipr] = field(default_factory=list)
     extractions: list[Extraction] = field(default_factory=list)
     pontics: list[PonticRecord] = field(default_factory=list)
@@ -69,7 +70,7 @@ class Plan:
             "units": "mm",
             "mm_per_input_unit": self.mm_per_input_unit,
             "valid": self.valid,
-            "settings": self.settings.to_dict(),
+            "settings": self.settings.without_folders().to_dict(),
             **{name: value for name in _RECORDS if (value := getattr(self, name)) is not None},
             "teeth": teeth,
             "bite": self.bite.tolist(),
@@ -105,6 +106,9 @@ class Plan:
     def _require_readable_records(self) -> None:
         if not 0 < self.mm_per_input_unit < np.inf:
             raise ValueError("mm_per_input_unit is not a length")
+        for arch, motion in self.superimposed.items():
+            if arch not in fdi.ARCHES or np.ndim(motion) != 2 or not rigid.is_rigid(np.array(motion), 1e-4):
+                raise ValueError("what was superimposed is not a jaw's rigid motion")
         named = [entry["tooth"] for entry in self.extractions]
         for contact in self.ipr:
             one, other = contact["teeth"]
@@ -144,7 +148,18 @@ class Plan:
         return cls.from_dict(data)
 
 
-_RECORDS = ("target", "ipr", "extractions", "pontics", "attachments", "check", "analysis", "findings", "notes")
+_RECORDS = (
+    "target",
+    "superimposed",
+    "ipr",
+    "extractions",
+    "pontics",
+    "attachments",
+    "check",
+    "analysis",
+    "findings",
+    "notes",
+)
 _OTHER_FIELDS = ("format", "units", "mm_per_input_unit", "valid", "settings", "teeth", "bite")
 _TYPES = get_type_hints(Plan)
 

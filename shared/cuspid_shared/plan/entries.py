@@ -58,7 +58,8 @@ class Check(TypedDict, total=False):
     """What the check of validity measured."""
 
     arch_overlap_mm: float
-    bite_overlap_mm: float
+    bite_overlap_mm: float  # on the way, or in the target
+    biting_pairs: list[list[int]]  # upper and lower teeth that the target drives into each other
     limit_use: float
     surface_step_mm: float
     path_mm: float

@@ -1,15 +1,17 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import cuspid
 from cuspid.outputs.treatment import Treatment
-from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth
+from cuspid_shared import rigid
+from tests.mean_mouth import ALL, BLOCKED_OUT, CLOSED_MM, UPPER_FRONT, mouth
 
 
 @pytest.fixture(scope="module")
 def open_at_the_back():
-    case = mouth(drop_mm=6.5)
+    case = mouth(drop_mm=CLOSED_MM)
     return case, cuspid.plan(case, method="optimize", moves={17: {"extrusion_mm": -1.5}})
 
 
@@ -27,6 +29,24 @@ def test_no_edit_of_the_file_loses_a_finding(open_at_the_back):
 def test_the_plan_says_where_its_target_came_from():
     case = mouth(UPPER_FRONT, {11: {"rotation_deg": 8}})
     assert [cuspid.plan(it).target for it in (case, replace(case, target=None))] == ["given", "automatic"]
+
+
+def test_what_a_setup_left_is_still_found_once_its_target_is_given_and_edited():
+    case = replace(mouth(set(ALL) - {25}, {47: {"extrusion_mm": -2}}, drop_mm=CLOSED_MM), target=None)
+    automatic = cuspid.plan(case, method="optimize", lock=(17, 47))
+    edited = replace(case, target={tooth: poses[-1] for tooth, poses in automatic.poses.items()})
+    given = cuspid.plan(edited, method="optimize", moves={11: {"torque_deg": 0.5}})
+    for plan in automatic, given:
+        by_kind = {each["kind"]: each for each in plan.findings}
+        assert {17, 47} <= set(by_kind["open-bite"]["teeth"]) and "missing tooth 25" in by_kind["gap"]["text"]
+
+
+def test_a_target_that_drives_the_jaws_into_each_other_is_measured_and_named():
+    case, raised = mouth(drop_mm=CLOSED_MM), rigid.compose(np.eye(3), np.array([0, 1.0, 0]))
+    plan = cuspid.plan(replace(case, target={it: raised if it > 30 else np.eye(4) for it in ALL}), method="optimize")
+    assert 0.6 < plan.check["bite_overlap_mm"] < 1
+    (found,) = [each for each in plan.findings if each["kind"] == "heavy-bite"]
+    assert found["level"] == "warning" and len(found["teeth"]) > 8
 
 
 def test_a_violation_names_its_kind_its_teeth_and_its_stage():

@@ -142,11 +142,12 @@ def test_one_tooth_deep_in_the_other_jaw_leaves_the_bite_checked():
     assert made.check["bite_checked"]
 
 
-def test_a_jaw_that_lies_elsewhere_in_the_target_is_pointed_out():
-    case, dropped = mouth(), rigid.compose(np.eye(3), np.array([0, -3.0, 0]))
-    made = plan(replace(case, target={tooth: dropped if tooth > 30 else np.eye(4) for tooth in case.teeth}))
-    assert [note.partition(" or more")[0] for note in made.notes] == ["The target moves every lower tooth by 3.0 mm"]
-
-
 def test_the_plan_does_not_hold_the_folder_of_its_model():
     assert plan(mouth([36]), model="/home/someone/own.model").settings.model == "own.model"
+
+
+def test_a_saved_case_holds_only_the_name_of_its_model_and_finds_it_beside_itself(tmp_path):
+    file = replace(mouth([36]), settings=cuspid.Settings(model="/home/someone/own.model")).save(tmp_path)
+    assert cuspid.Case.load(file).settings.model == "own.model"
+    (tmp_path / "own.model").touch()
+    assert cuspid.Case.load(file).settings.model == str(tmp_path / "own.model")

@@ -3,6 +3,7 @@ import pytest
 
 import cuspid
 from cuspid.intake import write_stl
+from cuspid.learning.model_files import WEIGHTS
 from cuspid_shared.errors import BadInput, NoValidPlan
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.settings import Settings
@@ -32,7 +33,12 @@ def test_an_impossible_target_names_the_teeth(client):
 
 def test_a_client_sends_its_model_and_cannot_name_a_path(client):
     arguments = {"teeth": CASE.teeth, "target": CASE.target, "settings": Settings("diffusion", model="/no/such/file")}
-    assert client.call("planning.plan", **arguments)[0].valid
+    with pytest.raises(BadInput, match="model file, which was not sent"):
+        client.call("planning.plan", **arguments)
+    sent = Upload(np.fromfile(WEIGHTS / "motion.safetensors", np.uint8))
+    assert client.call("planning.plan", **arguments, model=sent)[0].settings.model == "file"
+    unnamed = client.call("planning.plan", **arguments | {"settings": Settings()}, model=sent)[0]
+    assert sent.hash[-64:] in unnamed.settings.model
     with pytest.raises(BadInput, match="cut short, or is not a motion model"):
         client.call("planning.plan", **arguments, model=Upload(np.zeros(100, np.uint8)))
 

@@ -27,7 +27,7 @@ from tests.backend.setup.mouths import (
     upper_shift,
     without,
 )
-from tests.mean_mouth import ALL, BLOCKED_OUT, mouth
+from tests.mean_mouth import ALL, BLOCKED_OUT, CLOSED_MM, mouth
 
 WIDE = Settings(setup=SetupOptions(canine_expansion_mm=10, molar_expansion_mm=12, incisor_advance_mm=10))
 NO_IPR = Settings(ipr_front_mm=0, ipr_back_mm=0)
@@ -189,7 +189,9 @@ def test_other_teeth_are_set_up_too(meshes):
 
 
 @pytest.mark.parametrize(
-    "meshes", [crowded, lambda: mouth(displaced=BLOCKED_OUT, scanned=True).teeth], ids=["closed", "open"]
+    "meshes",
+    [crowded, lambda: mouth(displaced=BLOCKED_OUT, scanned=True, drop_mm=CLOSED_MM).teeth],
+    ids=["closed", "open"],
 )
 def test_the_planner_reaches_the_target(meshes):
     plan = cuspid.plan(Case(meshes()), method="optimize")

@@ -8,7 +8,8 @@ from cuspid.staging.check import check_plan
 from cuspid.teeth import prepare
 from cuspid_shared import rigid
 from cuspid_shared.plan import Plan
-from tests.mean_mouth import BLOCKED_OUT, mouth
+from cuspid_shared.plan.pontic import Pontic
+from tests.mean_mouth import BLOCKED_OUT, crown, mouth
 
 CASE = mouth(displaced=BLOCKED_OUT)
 
@@ -60,3 +61,31 @@ def test_enamel_reduction_must_be_listed_in_time_and_in_full(stored, field, chan
     plan = Plan.from_dict(stored)
     plan.ipr = [record | {field: record[field] + change} for record in plan.ipr]
     assert "teeth 16 and 17 need" in faults(plan)
+
+
+@pytest.mark.parametrize(
+    ("edit", "fault"),
+    [
+        (lambda ipr: [ipr[0] | {"mm": 5.0}], "listed as 5 mm"),
+        (lambda ipr: [ipr[0] | {"estimated": True}], "as estimated"),
+        (lambda ipr: [*ipr, *ipr], "more than once"),
+        (lambda ipr: [*ipr, ipr[0] | {"teeth": [31, 41], "mm": 0.5}], "the teeth need 0.00 mm"),
+        (lambda ipr: [*ipr, ipr[0] | {"teeth": [31, 41], "stage": 99}], "at stage 99"),
+    ],
+)
+def test_enamel_reduction_that_the_teeth_do_not_bear_out_is_named(stored, edit, fault):
+    plan = Plan.from_dict(stored)
+    plan.ipr = edit(plan.ipr)
+    assert fault in faults(plan)
+
+
+def test_other_claims_are_held_against_the_teeth(stored):
+    plan = Plan.from_dict(stored)
+    plan.frames[47] = plan.frames[47] @ rigid.from_vector(np.array([0, 0, 0, np.pi / 2, 0, 0]))
+    plan.extractions = [{"tooth": 27, "stage": 999}]
+    afloat = (plan.frames[13] @ shift(0, 6, 0)).tolist()
+    plan.attachments = [{"tooth": 13, "place": afloat, "size_mm": [2.0, 1.0, 3.0], "accepted": True}]
+    along = np.tile(plan.frames[36], (plan.stages + 1, 1, 1))
+    plan.pontics = [Pontic(38, crown(38), along, np.ones((len(along), 3)), np.ones(len(along), bool)).to_record()]
+    kinds = {each["kind"] for each in check_plan(plan, prepare(CASE.teeth))["violations"]}
+    assert kinds >= {"wrong-frame", "wrong-extraction", "wrong-attachment", "wrong-pontic"}

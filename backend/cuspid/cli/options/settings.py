@@ -93,6 +93,7 @@ def _changes(
         float | None, _number("Setup's cap, mm.", SetupOptions.molar_distalization_mm)
     ] = None,
     close_gap: Annotated[list[str] | None, repeatable("35", "Missing teeth whose gap setup closes.")] = None,
+    keep_gap: Annotated[list[str] | None, repeatable("36", "Extracted teeth whose gap setup keeps.")] = None,
     attach_from: Annotated[list[str] | None, repeatable("rotation=5", "Movements that suggest attachments.")] = None,
     days: Annotated[int | None, _number("Days that each aligner is worn.", Settings.days_per_stage)] = None,
 ) -> Record:
@@ -121,6 +122,7 @@ def _changes(
         "lock": lock and teeth_in("--lock", lock),
         "delay": delay and stages_in("--delay", delay),
         "extract": extract and stages_in("--extract", extract, default=1),
+        "keep_gaps": keep_gap and teeth_in("--keep-gap", keep_gap),
         "moves": move and amounts_by_tooth("--move", move, MOVEMENTS, "11:mesial=0.2,buccal=0.5,rotation=-3"),
         "setup": _given(setup),
         "attachments": thresholds,
@@ -128,7 +130,7 @@ def _changes(
         "jaw_movement": jaw_movement,
         "facing": facing and words_in("--facing", facing, "15:mesial,23:lingual"),
     }
-    Settings.from_dict(_given(changes))  # refuses a bad value before any file is read
+    Settings.from_dict(_given(changes)).require_consistent()  # refuses a bad value before any file is read
     return _given(changes)
 
 

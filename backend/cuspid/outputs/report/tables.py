@@ -20,7 +20,7 @@ from ..printing.label import case_code
 STILL = 0.02  # of a limit: a smaller step is rounding, not movement
 CHECKED = {
     "arch_overlap_mm": "Most overlap added within a jaw (mm)",
-    "bite_overlap_mm": "Most overlap added between the jaws (mm)",
+    "bite_overlap_mm": "Most overlap added between the jaws, on the way or by the target (mm)",
     "limit_use": "Largest step, as a share of its limit",
     "surface_step_mm": "Largest step of any surface point (mm)",
     "path_mm": "Path of all teeth together (mm)",
@@ -150,14 +150,14 @@ def _check(plan: Plan) -> Table:
         ["Result", "Valid" if plan.valid else "Not valid"],
         ["Bite between the jaws", "Checked" if plan.check["bite_checked"] else "Not checked"],
         *([label, f"{dict(plan.check)[key]:.3f}"] for key, label in CHECKED.items()),
-        *(["Note", note] for note in plan.notes),
+        *(["Note", note] for note in plan.other_notes),
     ]
     caption = "Run again for this export, at every stage, on the full meshes."
     return Table("check", "Validity check", ["Measure", "Value"], rows, caption)
 
 
 def _settings(plan: Plan, name: str) -> Table:
-    settings = plan.settings.to_dict()
+    settings = plan.settings.without_folders().to_dict()
     model = settings["model"] or "shipped, trained on simulated cases"
     settings["model"] = model if settings["method"] == "diffusion" else "not used"
     settings["pins"] = [f"{pin.tooth} at stage {pin.stage}" for pin in plan.settings.pins]

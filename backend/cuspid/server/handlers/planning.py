@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from cuspid.analysis.jaw_relation import jaw_relation
 from cuspid.geometry.contact import contacts as find_contacts
 from cuspid.geometry.contact import near_pairs
 from cuspid.intake.case import Case
 from cuspid.planning import alternatives
+from cuspid.planning.planner import faced_teeth
 from cuspid.setup import auto_setup
 from cuspid.teeth import prepare
 from cuspid.workspace import Workspace
@@ -46,24 +46,26 @@ def plan(
     """Up to `count` plans. `settings.model` only names the `model`: a client never chooses a path here."""
     if not 1 <= count <= MAX_ALTERNATIVES:
         raise BadInput(f"Cannot make {count} alternatives. Ask for 1 to {MAX_ALTERNATIVES}.")
+    name = settings.without_folders().model
+    if name and model is None and settings.method == "diffusion":
+        raise BadInput(f"The settings name the model {name}, which was not sent. Send it, or name none for ours.")
+    if model is not None:
+        name = name or f"unnamed, with SHA-256 {model.hash.removeprefix('file:')}"
     case = Case(teeth, target, mm_per_input_unit=mm_per_input_unit, notes=tuple(notes))
     plans = alternatives(
         case, replace(settings, model=model_path(model)), count, workspace=request.workspace, progress=request.progress
     )
-    return [replace(made, settings=replace(made.settings, model=settings.model)) for made in plans]
+    return [replace(made, settings=replace(made.settings, model=name)) for made in plans]
 
 
 def setup(request: Request, teeth: dict[int, Mesh], settings: Settings) -> dict[str, Any]:
     request.progress(0.0, "Preparing the teeth")
-    prepared = prepare(teeth, request.workspace)
+    prepared, relation = faced_teeth(Case(teeth), settings, request.workspace)
     found = auto_setup(
-        prepared,
-        settings,
-        in_bite=jaw_relation(prepared).in_bite,
-        workspace=request.workspace,
-        progress=request.progress,
+        prepared, settings, in_bite=relation.in_bite, workspace=request.workspace, progress=request.progress
     )
-    return {"target": found.target, "notes": found.notes, "frames": {n: tooth.frame for n, tooth in prepared.items()}}
+    notes = [*filter(None, [relation.note]), *found.notes]
+    return {"target": found.target, "notes": notes, "frames": {n: tooth.frame for n, tooth in prepared.items()}}
 
 
 def contacts(request: Request, teeth: dict[int, Mesh], poses: dict[int, np.ndarray], gap_mm: float) -> dict[str, Any]:
