@@ -200,10 +200,8 @@ def as_field(option: Option) -> str:
     groups = chosen, chosen.setup, chosen.limits
     field = next(filter(None, (group.bl_rna.properties.get(option.name) for group in groups)), None)
     label = f"the option {field.name if field else option.name.capitalize()}"
-    if isinstance(option.value, dict):  # by tooth
-        return f"{label} " + " and ".join(
-            f"of tooth {n} set to {str(it).capitalize()}" for n, it in option.value.items()
-        )
+    if option.name == "facing":
+        return f"{label}, in the Tooth panel"
     return label if option.value is None else f"{label} set to {str(option.value).capitalize()}"
 
 

@@ -17,9 +17,9 @@ from .. import backend
 from ..backend.files import folder_contents
 from ..job import Action, Job
 from ..scene import edits, objects, transforms, treatment, viewport
-from ..scene.properties import NOTATIONS, take_settings
+from ..scene.properties import NOTATIONS, facing_of, take_settings
 from ..scene.records import CROWN, CaseRecord, ToothRecord
-from .gathering import adopt, gather, no_teeth, require_unchanged
+from .gathering import adopt, gather, keep_moves_at_the_end, no_teeth, require_unchanged
 
 _AUTO = ("auto", "Recognize", "Decide from the whole set and its geometry")
 _UNITS = {"mm": "Millimetres", "cm": "Centimetres", "m": "Metres", "in": "Inches"}
@@ -249,9 +249,12 @@ class CUSPID_OT_edit_target(Job):
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         scene = context.scene
+        keep_moves_at_the_end(scene)
         teeth = yield from gather(context)
-        if any(edits.frame_of(obj) is None for obj in objects.teeth(scene).values()):
-            edits.set_frames(scene, (yield from backend.request("intake.frames", teeth=teeth))["frames"])
+        facing = facing_of(scene)
+        if stale := {n for n, obj in objects.teeth(scene).items() if n in facing or edits.frame_of(obj) is None}:
+            found = yield from backend.request("intake.frames", teeth=teeth, facing=facing)
+            edits.set_frames(scene, {tooth: found["frames"][tooth] for tooth in stale})
         require_unchanged(scene, teeth)
         treatment.show_still(scene, "TARGET")
 

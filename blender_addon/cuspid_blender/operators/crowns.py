@@ -1,5 +1,6 @@
 """Fitting generated crowns into gaps."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -7,9 +8,10 @@ import bpy
 from bpy.props import IntProperty
 
 from cuspid_shared import fdi, notation
-from cuspid_shared.errors import BadInput
+from cuspid_shared.errors import BadInput, fault
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
+from cuspid_shared.settings import Settings
 from cuspid_shared.wire.client import Steps
 
 from .. import backend
@@ -36,6 +38,17 @@ def no_active_crown(context: bpy.types.Context) -> str | None:
     return None if context.active_object and CROWN in context.active_object else "Click a crown that Cuspid made"
 
 
+def require_gaps_kept(settings: Settings, positions: Iterable[int]) -> None:
+    """Automatic setup closes an extraction's gap, which would squeeze its crown out."""
+    if closing := settings.closed_gaps.intersection(positions) - set(settings.setup.close_gaps):
+        text = f"automatic setup closes the gap of {fdi.listed(closing)}, and leaves its crown no room"
+        raise BadInput(
+            f"{text.capitalize()}. Tick Keep Gap under Tooth and plan again, or name the tooth in Close Gaps for a "
+            "crown that narrows with the gap.",
+            faults=[fault("controls", closing, text)],
+        )
+
+
 def with_pontics(
     scene: bpy.types.Scene, plans: list[Plan], teeth: dict[int, Mesh], positions: list[int], afresh: bool = False
 ) -> Steps[list[Plan]]:
@@ -43,8 +56,8 @@ def with_pontics(
     if not positions:
         return plans
     shapes = {tooth: None if afresh else _own_shape(scene, tooth) for tooth in positions}
-    pontics = yield from backend.request("crowns.pontics", plans=plans, teeth=teeth, shapes=shapes, **_fitting(scene))
-    return [replace(plan, pontics=records) for plan, records in zip(plans, pontics, strict=True)]
+    changes = yield from backend.request("crowns.pontics", plans=plans, teeth=teeth, shapes=shapes, **_fitting(scene))
+    return [replace(plan, **changed) for plan, changed in zip(plans, changes, strict=True)]
 
 
 def _own_shape(scene: bpy.types.Scene, tooth: int) -> dict[str, Any] | None:
@@ -70,6 +83,8 @@ class Fitting(Job):
         present = objects.crowns(scene)
         if plans := treatment.stored_plans(scene):
             reading.require_made_for(plans[0], teeth)
+            if afresh and plans[0].target == "automatic":
+                require_gaps_kept(plans[0].settings, [tooth])
             asked, fitting = outdated.planned_from(scene, plans[0]), fitting_of(scene)
             if asked.fitting != fitting:  # the settings are for all crowns
                 others = [other for other in present if other != tooth]

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import bpy
 import numpy as np
 
-from cuspid_shared import fdi
+from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.wire.client import Steps
 
 from .. import backend
-from ..scene import edits, meshes, objects, reading, records, transforms
+from ..scene import edits, keyframes, meshes, objects, reading, records, transforms, treatment
 from ..scene.records import CaseRecord, ToothRecord
 
 NO_TEETH = "Import a case, or select your tooth objects"
@@ -38,6 +38,22 @@ def gather(context: bpy.types.Context) -> Steps[dict[int, Mesh]]:
     ):
         yield from adopt(context, {})
     return (yield from reading.read_teeth(scene))
+
+
+def keep_moves_at_the_end(scene: bpy.types.Scene) -> list[int]:
+    """The last stage is the target, so a tooth that was moved there by hand has had its target corrected."""
+    edits.settle(scene)
+    plan = treatment.stored_plan(scene)
+    if not plan or CaseRecord(scene).mode != "PLAN" or scene.frame_current < keyframes.frame_of(plan.stages):
+        return []
+    teeth = {tooth: obj for tooth, obj in objects.teeth(scene).items() if ToothRecord(obj).motion is not None}
+    moved = [tooth for tooth, obj in teeth.items() if transforms.is_off_its_keyframes(obj, scene.frame_current_final)]
+    kept = moved if len(moved) < len(teeth) else []  # or it was the whole case
+    for tooth in kept:
+        record = ToothRecord(obj := teeth[tooth])
+        pose = edits.rigid_part(tooth, edits.shown_motion(scene, obj), rigid.move(record.start, record.anchors))
+        edits.correct_target(scene, obj, edits.superimposed_motion(scene, tooth) @ pose)
+    return kept
 
 
 def require_unchanged(scene: bpy.types.Scene, teeth: dict[int, Mesh]) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import bpy
+import numpy as np
 from bpy.props import BoolProperty, IntProperty
 
 from cuspid_shared import fdi
@@ -18,8 +19,8 @@ from ..scene import edits, keyframes, objects, outdated, transforms, treatment
 from ..scene.properties import by_number_of, fitting_of, moves, settings_of
 from ..scene.records import CaseRecord, CrownRecord, ToothRecord
 from .case import DiscardsTarget
-from .crowns import with_pontics
-from .gathering import gather, no_teeth, require_unchanged
+from .crowns import require_gaps_kept, with_pontics
+from .gathering import gather, keep_moves_at_the_end, no_teeth, require_unchanged
 
 
 def no_plan(context: bpy.types.Context) -> str | None:
@@ -31,12 +32,15 @@ class Planning(Job):
 
     def planned(self, context: bpy.types.Context, count: int, only_selected: bool = False) -> Steps[None]:
         scene, case, selected = context.scene, CaseRecord(context.scene), set(context.selected_objects)
+        kept = keep_moves_at_the_end(scene)
         teeth = yield from gather(context)
         found = objects.teeth(scene)
         held = tuple(tooth for tooth, obj in found.items() if only_selected and moves(obj) and obj not in selected)
         asked = outdated.PlannedFrom(settings_of(scene, held), held, edits.target_of(scene), fitting_of(scene))
-        strayed = [tooth for tooth, obj in found.items() if moved_in_vain(scene, obj)]
+        strayed = [tooth for tooth, obj in found.items() if tooth not in kept and moved_in_vain(scene, obj)]
         automatic = case.automatic_target or not asked.target
+        if automatic:
+            require_gaps_kept(asked.settings, objects.crowns(scene))
         plans = yield from backend.request(
             "planning.plan",
             teeth=teeth,
@@ -59,6 +63,7 @@ class Planning(Job):
             asked = replace(asked, target={tooth: poses[-1] for tooth, poses in plans[0].poses.items()})
             edits.set_target(scene, asked.target, automatic=True, by_number=by_number_of(scene))
         asked.store(scene)
+        case.superimposed = {arch: np.ravel(motion).tolist() for arch, motion in plans[0].superimposed.items()} or None
         edits.set_frames(scene, plans[0].frames)
         for crown in objects.crowns(scene).values():
             CrownRecord(crown).unseated = False
@@ -183,7 +188,8 @@ class CUSPID_OT_auto_setup(DiscardsTarget, Job):
                 f"The target of {fdi.listed(corrected)} was corrected by hand, and Auto Setup would discard that. "
                 "Call it with discard=True, or press Clear Target first."
             )
-        found = yield from backend.request("planning.setup", teeth=teeth, settings=settings_of(scene))
+        require_gaps_kept(settings := settings_of(scene), objects.crowns(scene))
+        found = yield from backend.request("planning.setup", teeth=teeth, settings=settings)
         require_unchanged(scene, teeth)
         edits.set_target(scene, found["target"], automatic=True)
         edits.set_frames(scene, found["frames"])

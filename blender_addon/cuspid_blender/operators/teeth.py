@@ -20,6 +20,8 @@ def total_movement(scene: bpy.types.Scene, obj: bpy.types.Object) -> np.ndarray 
     if (frame := edits.frame_of(obj)) is None:
         return None
     motion = edits.shown_motion(scene, obj) if CaseRecord(scene).mode == "TARGET" else edits.motion_of(obj)
+    if not np.allclose(motion, np.eye(4), atol=1e-4):  # a tooth at its start was never in other coordinates
+        motion = rigid.inverse(edits.superimposed_motion(scene, obj[NUMBER])) @ motion
     return movement(obj[NUMBER], frame, motion @ frame)
 
 
@@ -38,6 +40,7 @@ def _movement_field(name: str) -> Any:
             raise BadInput("A tooth is moved by number in its target. Press Target first.")
         amounts[index] = value
         motion = moved_frame(obj[NUMBER], frame, amounts) @ rigid.inverse(frame)
+        motion = edits.superimposed_motion(bpy.context.scene, obj[NUMBER]) @ motion
         transforms.place(obj, case.placement @ motion @ ToothRecord(obj).start)
 
     word, unit = name.split("_")

@@ -74,10 +74,7 @@ def settle(scene: bpy.types.Scene) -> bool:
         if not has_target(scene):
             set_target(scene, dict.fromkeys(teeth, np.eye(4)))
         for tooth, move in edited.items():
-            record = ToothRecord(teeth[tooth])
-            record.motion = rigid_part(tooth, move, found.points[tooth]) @ motion_of(teeth[tooth])
-            record.corrected = True
-        case.automatic_target, case.moves = False, None
+            correct_target(scene, teeth[tooth], rigid_part(tooth, move, found.points[tooth]) @ motion_of(teeth[tooth]))
     elif edited:
         for own in _arches(teeth):
             jaw, sharers = _commonest({tooth: found.moves[tooth] for tooth in own}, found.points)
@@ -112,7 +109,7 @@ def set_target(
     for tooth, obj in objects.teeth(scene).items():
         ToothRecord(obj).motion, ToothRecord(obj).corrected = motions.get(tooth), tooth in by_number
     case = CaseRecord(scene)
-    case.automatic_target, case.setup_notes = automatic, None
+    case.automatic_target, case.setup_notes, case.superimposed = automatic, None, None
     case.moves = {str(tooth): amounts for tooth, amounts in by_number.items()} or None
 
 
@@ -136,6 +133,17 @@ def shown_motion(scene: bpy.types.Scene, obj: bpy.types.Object) -> np.ndarray:
 def motion_of(obj: bpy.types.Object) -> np.ndarray:
     motion = ToothRecord(obj).motion
     return np.eye(4) if motion is None else motion
+
+
+def superimposed_motion(scene: bpy.types.Scene, tooth: int) -> np.ndarray:
+    """The part of the tooth's target that is its jaw's, or the coordinates', and which a plan leaves out."""
+    return np.reshape(CaseRecord(scene).superimposed.get(fdi.arch_of(tooth), np.eye(4)), (4, 4))
+
+
+def correct_target(scene: bpy.types.Scene, obj: bpy.types.Object, motion: np.ndarray) -> None:
+    record, case = ToothRecord(obj), CaseRecord(scene)
+    record.motion, record.corrected = motion, True
+    case.automatic_target, case.moves = False, None
 
 
 def rigid_part(tooth: int, move: np.ndarray, points: np.ndarray) -> np.ndarray:

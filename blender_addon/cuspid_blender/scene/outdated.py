@@ -18,7 +18,7 @@ from cuspid_shared.plan import Plan
 from cuspid_shared.plan.pontic import Pontic, pontics_of
 from cuspid_shared.settings import Settings
 
-from . import edits, meshes, objects, transforms, treatment
+from . import edits, keyframes, meshes, objects, transforms, treatment
 from .meshes import SAME_MM
 from .properties import fitting_of, moves, settings_of
 from .records import ATTACHMENT, CROWN, AttachmentRecord, CaseRecord, CrownRecord, ToothRecord
@@ -99,6 +99,8 @@ def _differences(scene: bpy.types.Scene, plan: Plan) -> Iterator[str]:
             yield f"{obj.name} is not as the plan has it. Remove the gums, and add them again."
         elif CROWN in obj:
             yield f"{obj.name} is not as the plan has it. Press Treatment to put it back, and shape it under Crown."
+        elif scene.frame_current >= keyframes.frame_of(plan.stages):
+            yield f"{obj.name} was moved off its path. Plan again to end it there, or press Treatment to put it back."
         else:
             yield f"{obj.name} was moved off its path. Pin it there, or press Treatment to put it back."
 
@@ -127,7 +129,12 @@ def _ends_elsewhere(tooth: int, found: edits.Survey, asked: PlannedFrom) -> bool
 def _changed_settings(now: Settings, asked: PlannedFrom) -> list[str]:
     def comparable(settings: Settings) -> dict[str, object]:
         pins = sorted(settings.pins, key=lambda pin: (pin.tooth, pin.stage))
-        return vars(settings) | {"pins": pins, "lock": set(settings.lock), "unknown": None}
+        return vars(settings) | {
+            "pins": pins,
+            "lock": set(settings.lock),
+            "keep_gaps": set(settings.keep_gaps),
+            "unknown": None,
+        }
 
     before = comparable(asked.settings)
     changed = [name for name, value in comparable(now).items() if value != before[name]]

@@ -123,6 +123,7 @@ class CuspidTooth(bpy.types.PropertyGroup):
     delay: whole("Delay", "The last stage at which this tooth is still at its start", 0, 0)
     extract: switch("Extract", "Take this tooth out")
     extract_stage: whole("At Stage", "The first stage without this tooth", 1, 1)
+    keep_gap: switch("Keep Gap", "Automatic setup leaves the extracted tooth's gap open, for a crown or an implant")
     facing: choice("Facing", _FACINGS, "auto")
     has_limits: switch("Own Limits", "Limits for this tooth, in place of the case's")
     limits: PointerProperty(type=CuspidLimits)
@@ -144,6 +145,7 @@ def settings_of(scene: bpy.types.Scene, held: Collection[int] = ()) -> Settings:
         lock=tuple(tooth for tooth, obj in teeth.items() if obj.cuspid.lock or tooth in held),
         delay={tooth: obj.cuspid.delay for tooth, obj in moving.items() if obj.cuspid.delay},
         extract={tooth: obj.cuspid.extract_stage for tooth, obj in teeth.items() if obj.cuspid.extract},
+        keep_gaps=tuple(tooth for tooth, obj in teeth.items() if obj.cuspid.extract and obj.cuspid.keep_gap),
         pins=tuple(
             Pin(tooth, int(stage), np.reshape(pose, (4, 4)).tolist())
             for tooth, obj in moving.items()
@@ -199,6 +201,7 @@ def fields_for(scene: bpy.types.Scene, settings: Settings) -> Iterator[_Entry]:
         yield own, "delay", settings.delay.get(tooth, 0)
         yield own, "extract", tooth in settings.extract
         yield own, "extract_stage", settings.extract.get(tooth, 1)
+        yield own, "keep_gap", tooth in settings.keep_gaps
         yield own, "facing", settings.facing.get(tooth, "auto")
         yield own, "has_limits", tooth in settings.tooth_limits
         yield from _option_fields(own.limits, settings.limits_of(tooth))

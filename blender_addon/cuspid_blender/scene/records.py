@@ -62,6 +62,7 @@ class CaseRecord(Record):
     mode = Field("START")  # what the objects show: START, TARGET or PLAN
     automatic_target = Field(False)  # the target is automatic setup's, untouched, and is made again with each plan
     moves = Field({})  # a saved case's moves by number, which are added to its automatic target
+    superimposed = Field({})  # by jaw: the motion that the last plan took out of this target, as 16 numbers
     plans = Field(())  # each as plan.json's text; more than one after Alternatives
     chosen = Field(0)
     planned_from = Field()  # JSON: the settings and the target that the scene had when the plans were made

@@ -50,7 +50,8 @@ def _without_deleted(scene: bpy.types.Scene, plan: Plan) -> Plan:
     if len(pontics) == len(plan.pontics) and not deleted:
         return plan
     attachments = [it | {"accepted": False} if it["tooth"] in deleted else it for it in plan.attachments]
-    return replace(plan, pontics=pontics, attachments=attachments)
+    findings = [it for it in plan.findings if it["kind"] != "lost-pontic" or it["teeth"][0] in present]
+    return replace(plan, pontics=pontics, attachments=attachments, findings=findings)
 
 
 def text_of(plan: Plan) -> str:

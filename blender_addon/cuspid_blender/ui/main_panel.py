@@ -48,6 +48,7 @@ class CUSPID_PT_main(Panel):
         row.scale_y = 1.6
         locked = sum(obj.cuspid.lock for obj in teeth)
         row.operator("cuspid.plan", text=f"Plan ({locked} Locked)" if locked else "Plan", icon="PLAY")
+        row.operator("cuspid.plan_selected", text="", icon="RESTRICT_SELECT_OFF")
         job_progress(layout)
         reason_for(layout, CUSPID_OT_plan, context)
         if teeth and case.mode != "TARGET" and not edits.has_target(scene):

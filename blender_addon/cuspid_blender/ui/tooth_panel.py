@@ -40,6 +40,8 @@ class CUSPID_PT_tooth(ClosedPanel):
             row = layout.row()
             for name in pair:
                 row.prop(controls, name)
+        if controls.extract:
+            layout.prop(controls, "keep_gap")
         layout.prop(controls, "has_limits")
         if controls.has_limits:
             fields(layout, controls.limits)

@@ -121,6 +121,33 @@ def test_a_locked_tooth_that_the_target_moves_is_named():
     assert "moves tooth 21, but locked teeth stay" in panel_text()
 
 
+def test_a_jaw_that_moved_is_asked_about_and_left_out_of_the_teeths_movements():
+    imported()
+    ops.edit_target()
+    for obj in (obj for number, obj in objects.teeth(scene()).items() if number > 30):
+        obj.location.x += 20
+    with refused("the option Jaw Movement set to Skeletal"):
+        ops.plan()
+    scene().cuspid.jaw_movement = "skeletal"
+    ops.plan()
+    assert "Checked" in panel_text() and "superimposed" in panel_text()
+    frame = plan().frames[41]
+    planned_amounts = movement(41, frame, plan().poses[41][-1] @ frame)
+    np.testing.assert_allclose(total_movement(scene(), tooth(41)), planned_amounts, atol=SAME_MM)
+    assert np.abs(planned_amounts[:3]).max() < 1
+
+
+def test_a_tooth_is_told_which_way_it_faces():
+    imported(target=False)
+    outward = edits.frame_of(tooth(15))[:3, 1]
+    tooth(15).cuspid.facing = "lingual"
+    ops.edit_target()
+    assert edits.frame_of(tooth(15))[:3, 1] @ outward < -0.5
+    tooth(12).cuspid_movement.buccal_mm = 0.2
+    ops.plan()
+    assert plan().settings.facing == {15: "lingual"} and plan().frames[15][:3, 1] @ outward < -0.5
+
+
 def test_alternatives_can_be_switched_between():
     imported()
     scene().cuspid.method, scene().cuspid.alternatives = "diffusion", 2

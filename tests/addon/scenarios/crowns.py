@@ -84,6 +84,18 @@ def test_a_crown_is_made_like_a_tooth_blended_and_morphed():
     np.testing.assert_allclose(vertices(), alike, atol=SAME_MM)
 
 
+def test_a_crown_for_an_extracted_tooth_needs_its_gap_kept():
+    imported(target=False)
+    tooth(21).cuspid.extract = True
+    ops.plan()
+    with refused("closes the gap of tooth 21.*Keep Gap"):
+        ops.add_crown(tooth=21)
+    tooth(21).cuspid.keep_gap = True
+    ops.plan()
+    ops.add_crown(tooth=21)
+    assert plan().pontics[0]["visible"][-1]
+
+
 def test_a_saved_crown_can_be_shaped_later():
     imported()
     ops.add_crown(tooth=14)

@@ -129,6 +129,18 @@ def test_a_move_while_the_treatment_is_shown_is_noticed_and_changes_nothing():
     assert_same_motion(plan(), first, 1e-6)
 
 
+def test_a_tooth_that_is_moved_at_the_last_stage_ends_there():
+    first = planned()
+    go_to(first.stages)
+    objects.select_only([obj := tooth(21)])
+    obj.matrix_basis = Matrix.Translation(0.2 * first.frames[21][:3, 1]) @ obj.matrix_basis
+    end = points(obj)
+    ops.plan()
+    go_to(plan().stages)
+    np.testing.assert_allclose(points(obj), end, atol=SAME_MM)
+    np.testing.assert_allclose(plan().poses[12][-1], first.poses[12][-1], atol=SAME_MM)
+
+
 def test_each_action_is_one_undo_step():
     imported()
     bpy.ops.ed.undo_push()

@@ -91,7 +91,7 @@ def test_a_changed_target_stays_outdated_through_other_buttons_undo_and_saving()
 def test_every_setting():
     planned()
     chosen, own = scene().cuspid, tooth(12).cuspid
-    no_part_of_it = {"alternatives", "notation", "show_numbers", "show_contacts", "ghost", "extract_stage"}
+    no_part_of_it = {"alternatives", "notation", "show_numbers", "show_contacts", "ghost", "extract_stage", "keep_gap"}
     no_part_of_it |= {"contact_mm", "clearance_mm", "crown_model"}  # without a crown
     for group in (chosen, chosen.limits, chosen.setup, chosen.attachments, own):
         for name in type(group).__annotations__.keys() - no_part_of_it:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from cuspid.analysis.findings import lost_pontics
 from cuspid.crowns import shaping
 from cuspid.crowns.fitting.fit import fit_crown
 from cuspid.crowns.fitting.pontic import add_pontic
@@ -11,9 +12,10 @@ from cuspid.crowns.fitting.seating import Obstacle
 from cuspid.crowns.shaping import Shape
 from cuspid.geometry.solid import Solid
 from cuspid.teeth import prepare
+from cuspid.teeth.facing import faced_like
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
-from cuspid_shared.plan.entries import PonticRecord
+from cuspid_shared.plan.entries import Finding
 from cuspid_shared.progress import part_of
 from cuspid_shared.records import Record
 from cuspid_shared.wire.messages import Upload
@@ -59,9 +61,10 @@ def pontics(
     model: Upload | None,
     contact_mm: float,
     clearance_mm: float,
-) -> list[list[PonticRecord]]:
-    """Each plan's pontics, once one has been fitted at each position of `shapes`."""
-    prepared, work = prepare(teeth, request.workspace), [(plan, tooth) for plan in plans for tooth in shapes]
+) -> list[dict[str, Any]]:
+    """Each plan's `pontics` and `findings`, once a pontic has been fitted at each position of `shapes`."""
+    prepared = faced_like(prepare(teeth, request.workspace), plans[0].frames, request.workspace)
+    work = [(plan, tooth) for plan in plans for tooth in shapes]
     for done, (plan, tooth) in enumerate(work):
         add_pontic(
             plan,
@@ -73,7 +76,7 @@ def pontics(
             model=model_path(model),
             progress=part_of(request.progress, done / len(work), (done + 1) / len(work)),
         )
-    return [plan.pontics for plan in plans]
+    return [{"pontics": plan.pontics, "findings": _findings(plan)} for plan in plans]
 
 
 def mesh(request: Request, shape: Record, model: Upload | None) -> dict[str, Any]:
@@ -92,6 +95,10 @@ def blended(request: Request, ends: list[Record], share: float, model: Upload | 
 def alike(request: Request, example: Mesh, source: int | None, tooth: int, model: Upload | None) -> dict[str, Any]:
     """The crown of `tooth` that is most like the example, which is tooth `source` if that is known."""
     return _with_mesh(shaping.like(example, tooth, model_path(model), source=source), model)
+
+
+def _findings(plan: Plan) -> list[Finding]:
+    return [*lost_pontics(plan), *(each for each in plan.findings if each["kind"] != "lost-pontic")]
 
 
 def _kept(shape: Record | None) -> Shape | None:

@@ -16,8 +16,10 @@ from cuspid.intake.meshes.names import says_one_tooth
 from cuspid.intake.options import Options
 from cuspid.planning.planner import problem_of
 from cuspid.teeth import prepare
+from cuspid.teeth.facing import faced
 from cuspid_shared import rigid
 from cuspid_shared.mesh import Mesh
+from cuspid_shared.settings import Settings
 
 from ..request import Request
 from ..uploads import unpacked
@@ -78,9 +80,12 @@ def target(request: Request, teeth: dict[int, Mesh], folder: Folder, options: di
     return _described(with_target(Case(teeth), _read_target(folder, checked), checked))
 
 
-def frames(request: Request, teeth: dict[int, Mesh]) -> dict[str, Any]:
+def frames(request: Request, teeth: dict[int, Mesh], facing: dict[int, str] | None = None) -> dict[str, Any]:
     """The teeth's frames, and the jaw's."""
-    found = {tooth: prepared.frame for tooth, prepared in prepare(teeth, request.workspace).items()}
+    prepared = prepare(teeth, request.workspace)
+    if facing:  # as locked teeth, the others raise no question
+        prepared = faced(prepared, Settings(facing=facing, lock=tuple(teeth)), None, request.workspace)
+    found = {number: tooth.frame for number, tooth in prepared.items()}
     return {"frames": found, "jaw": jaw_frame(found)}
 
 
