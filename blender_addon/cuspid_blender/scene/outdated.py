@@ -78,7 +78,7 @@ def _differences(scene: bpy.types.Scene, plan: Plan) -> Iterator[str]:
     """Each step takes for granted that those before it found none."""
     teeth, asked = objects.teeth(scene), planned_from(scene, plan)
     for obj in (*teeth.values(), *objects.crowns(scene).values(), *objects.attachments(scene)):
-        if obj.data.is_editmode:  # its mesh cannot be read meanwhile
+        if obj.data.is_editmode or obj.mode == "SCULPT":  # its mesh cannot be read meanwhile
             yield f"{obj.name} is being edited. Switch to Object Mode."
     found = edits.survey(scene)
     if gone := plan.meshes.keys() - teeth.keys():

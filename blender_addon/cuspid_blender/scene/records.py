@@ -116,13 +116,14 @@ def restored_on_failure(scene: bpy.types.Scene) -> Iterator[None]:
     keys = (CASE, NUMBER, TOOTH, CROWN, GUM)
     kept = [(holder, {key: _plain(holder[key]) for key in keys if key in holder}) for holder in (scene, *scene.objects)]
     # Joining the case may lock an object, and a second attempt may be made with another selection.
-    outsiders = [obj for obj in scene.objects if ToothRecord(obj).start is None and not obj.cuspid.lock]
+    outsiders = [obj for obj in scene.objects if ToothRecord(obj).start is None and not _is_locked(obj)]
     try:
         yield
     except BaseException:
         for obj in outsiders:
             with suppress(ReferenceError):
-                obj.cuspid.property_unset("lock")
+                if _is_locked(obj):
+                    obj.cuspid.lock = False
         for holder, values in kept:
             with suppress(ReferenceError):  # deleted meanwhile
                 for key in keys:
@@ -130,6 +131,11 @@ def restored_on_failure(scene: bpy.types.Scene) -> Iterator[None]:
                     if key in values:
                         holder[key] = values[key]
         raise
+
+
+def _is_locked(obj: bpy.types.Object) -> bool:
+    """Merely reading `obj.cuspid` would leave that property on objects that are none of Cuspid's business."""
+    return bool(obj.is_property_set("cuspid") and obj.cuspid.lock)
 
 
 def _plain(value: Any) -> Any:
