@@ -37,10 +37,8 @@ def faced(
             told = -fdi.mesial_sign(number) * FACINGS.index(settings.facing[number]) * np.pi / 2
             if abs(turn := _wrapped(told - starts[number])) > SAME_SIDE:
                 turns[number] = turn
-        elif abs(end) > BACKWARD and (tooth.is_doubtful or abs(_wrapped(end - starts[number])) > DEROTATED):
-            turns[number] = -end  # nobody turns a tooth so that it faces the tongue
-        elif abs(end) > SAME_SIDE and abs(starts[number]) < ALIGNED and abs(_wrapped(end - starts[number])) > SAME_SIDE:
-            turns[number] = -end  # nor out of a good position, so far
+        elif _target_overrules(tooth, starts[number], end):
+            turns[number] = -end
         elif tooth.is_doubtful and not is_held and not abs(end) < ALIGNED:
             unknown.append(number)
     if unknown:
@@ -62,6 +60,16 @@ def faced_like(teeth: dict[int, Tooth], frames: Mapping[int, np.ndarray], worksp
         if abs(turn := np.arctan2(-x, y)) > ALIGNED:
             turns[number] = turn
     return teeth | {number: with_turned_frame(teeth[number], turn, workspace) for number, turn in turns.items()}
+
+
+def _target_overrules(tooth: Tooth, start: float, end: float) -> bool:
+    """By its frame the tooth starts and ends so turned. Nobody turns one to the tongue, or far out of a good place."""
+    if fdi.position(tooth.fdi) <= 2 and not tooth.is_doubtful:  # there is no mistaking an incisor's lip side
+        return False
+    turn = abs(_wrapped(end - start))
+    if abs(end) > BACKWARD:
+        return tooth.is_doubtful or turn > DEROTATED
+    return abs(end) > SAME_SIDE and abs(start) < ALIGNED and turn > SAME_SIDE
 
 
 def _wrapped(angle: float) -> float:

@@ -64,6 +64,14 @@ def test_where_the_shape_cannot_tell_the_user_is_asked_and_followed(tooth):
         assert sign * told.frame[:3, 1] @ true_frame(case, tooth)[:3, 1] > 0.8
 
 
+def test_an_incisor_that_the_target_turns_away_keeps_its_frame_and_is_pointed_out():
+    case = mouth([16, 13, 11, 23, 26])
+    plan = cuspid.plan(case, method="optimize", moves={11: {"rotation_deg": 70}})
+    again = cuspid.plan(replace(case, target={it: poses[-1] for it, poses in plan.poses.items()}), method="optimize")
+    assert degrees_between(again.frames[11], place(11)) < 10
+    assert [each["level"] for each in again.findings if each["kind"] == "rotated"] == ["warning"]
+
+
 @pytest.mark.parametrize("degrees", [90, -90, 170])
 def test_a_given_target_tells_which_way_a_tooth_faces_and_export_agrees(degrees):
     case = featureless(15, degrees)
