@@ -16,7 +16,7 @@ class CUSPID_PT_tooth(ClosedPanel):
     def fill(self, layout: bpy.types.UILayout, context: bpy.types.Context) -> None:
         row = layout.row(align=True)
         row.operator("cuspid.number_objects")
-        row.operator("cuspid.select_teeth", text="", icon="RESTRICT_SELECT_OFF")
+        row.operator("cuspid.select_teeth")
         row = layout.row(align=True)
         row.operator("cuspid.lock_teeth")
         row.operator("cuspid.lock_teeth", text="Unlock Selected").lock = False
