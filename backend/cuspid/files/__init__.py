@@ -9,7 +9,7 @@ import numpy as np
 
 from cuspid.geometry.parts import joined
 from cuspid_shared.errors import BadInput
-from cuspid_shared.mesh import Mesh
+from cuspid_shared.mesh import MAX_TRIANGLES_A_SCAN, Mesh
 
 from . import glb, obj, ply, size_checks, stl, vtp
 
@@ -32,7 +32,12 @@ def count_triangles(file: Path) -> int:
     with reading_errors(file):
         if file.exists() and not file.is_file():
             raise ValueError("it is not a regular file")
-        return int(FORMATS[file.suffix.lower()].count_triangles(file))
+        module = FORMATS[file.suffix.lower()]
+        count = int(module.count_triangles(file))
+        # Named objects may be a whole case. Each of those meets the limit once it is read.
+        if count > MAX_TRIANGLES_A_SCAN and (module in (stl, ply, vtp) or (module is obj and obj.is_one_surface(file))):
+            size_checks.require_scan_triangles(count, file.name)
+        return count
 
 
 def read_objects(file: Path) -> dict[str, Mesh]:
@@ -40,6 +45,7 @@ def read_objects(file: Path) -> dict[str, Mesh]:
         objects: dict[str, Mesh] = FORMATS[file.suffix.lower()].read(file)
         if not objects:
             raise ValueError("it holds no triangles")
+        size_checks.require_scan_triangles(max(len(mesh.faces) for mesh in objects.values()), file.name)
         return objects
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from cuspid.geometry.parts import part
 from cuspid_shared.mesh import Mesh
 
+from .size_checks import require_scan_triangles
+
 LARGEST_LABEL = 255
 GUM = "gum"
 
@@ -19,6 +21,7 @@ class LabelledPart(Mesh):
 
 def split_by_face(vertices: np.ndarray, faces: np.ndarray, labels: np.ndarray) -> dict[str, Mesh]:
     """Parts named 'label 14', and 'gum' for label 0."""
+    require_scan_triangles(len(faces), "The labelled scan")
     if not ((labels == np.round(labels)) & (labels >= -1) & (labels <= LARGEST_LABEL)).all():
         raise ValueError("its labels are not tooth numbers")
     labels = labels.astype(int).clip(min=0)
@@ -30,8 +33,12 @@ def split_by_face(vertices: np.ndarray, faces: np.ndarray, labels: np.ndarray) -
 
 
 def split_by_vertex(vertices: np.ndarray, faces: np.ndarray, labels: np.ndarray) -> dict[str, Mesh]:
-    """A triangle takes the label of two of its corners, and is gum where all three differ."""
     if labels.shape != (len(vertices),):
         raise ValueError(f"it has {len(vertices):,} vertices but {labels.size:,} labels")
-    a, b, c = labels[faces].T
-    return split_by_face(vertices, faces, np.where((a == b) | (a == c), a, np.where(b == c, b, 0)))
+    return split_by_face(vertices, faces, labels_of_faces(faces, labels))
+
+
+def labels_of_faces(faces: np.ndarray, by_vertex: np.ndarray) -> np.ndarray:
+    """A triangle takes the label of two of its corners, and is gum where all three differ."""
+    a, b, c = by_vertex[faces].T
+    return np.where((a == b) | (a == c), a, np.where(b == c, b, 0))

@@ -27,6 +27,10 @@ def count_triangles(path: Path) -> int:
     return occurrences(path, b"\nf ")
 
 
+def is_one_surface(path: Path) -> bool:
+    return max(occurrences(path, b"\no "), occurrences(path, b"\ng ")) < 2
+
+
 def read(path: Path) -> dict[str, Mesh]:
     text = text_of(path).replace("\\\n", " ")
     points: list[str] = []

@@ -43,6 +43,16 @@ def fans(corners: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return corners[np.column_stack([first, second, second + 1])], polygon
 
 
+def strips(corners: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same for triangle strips, in which every other triangle runs backward."""
+    places, strip = fans(np.arange(len(corners)), sizes)
+    first, second, third = places.T
+    is_backward = (second - first + 1) % 2
+    faces = corners[np.column_stack([second - 1 + is_backward, second - is_backward, third])]
+    is_proper = (faces != np.roll(faces, 1, axis=1)).all(1)  # a strip repeats a corner to turn
+    return faces[is_proper], strip[is_proper]
+
+
 def named(objects: Iterable[tuple[str, Mesh]]) -> dict[str, Mesh]:
     """Objects by name. A repeated name gets a suffix as in Blender, so that no object is lost."""
     found: dict[str, Mesh] = {}

@@ -59,9 +59,19 @@ def _binary_count(path: Path) -> int | None:
         return None
     if present < 0:
         raise ValueError("it is empty or cut short")
-    if present != stated and (stated or padding):  # streaming writers leave the count at zero
+    if not stated and not padding:  # streaming writers leave the count at zero
+        return present
+    if present < stated or not stated or _holds_more_triangles(path, stated, present):
         raise ValueError(f"it is cut short or is not STL: its header counts {stated:,} triangles, not {present:,}")
-    return present
+    return stated
+
+
+def _holds_more_triangles(path: Path, stated: int, present: int) -> bool:
+    """Rather than padding, which repeats one byte or is a line of text."""
+    with path.open("rb") as file:
+        file.seek(HEADER_BYTES + stated * TRIANGLE.itemsize)
+        rest = file.read(CHUNK_TRIANGLES * TRIANGLE.itemsize)
+    return present > stated and len(set(rest)) > 1 and not re.fullmatch(rb"[\s -~]*[\0\x1a]*", rest)
 
 
 def _read_text(text: str) -> dict[str, Mesh]:

@@ -1,33 +1,43 @@
-"""VTK PolyData in XML: text, base64 or raw arrays, plain or compressed with zlib."""
+"""VTK PolyData in XML: polygons and strips in any number of pieces, as text, base64 or raw, and maybe compressed."""
 
 import base64
+import lzma
 import re
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
-from cuspid.geometry.parts import part
+from cuspid.geometry.parts import joined, part
 from cuspid_shared.mesh import MAX_TRIANGLES_A_CASE, Mesh
 
-from .labels import split_by_face, split_by_vertex
-from .polygons import fans
+from . import lz4
+from .labels import labels_of_faces, split_by_face
+from .polygons import fans, strips
+from .size_checks import require_case_triangles
 
 LABEL_ARRAYS = ("universal_id", "label", "labels", "predictedid")  # the first that is present counts
 MOST_VALUES = 9 * MAX_TRIANGLES_A_CASE
+# Each takes a block, and the most bytes that it may give.
+INFLATERS: dict[str, Callable[[bytes, int], bytes]] = {
+    "vtkZLibDataCompressor": lambda block, most: zlib.decompressobj().decompress(block, most),
+    "vtkLZMADataCompressor": lambda block, most: lzma.LZMADecompressor().decompress(block, most),
+    "vtkLZ4DataCompressor": lz4.decompress,
+}
 
 
 def count_triangles(path: Path) -> int:
     with path.open("rb") as file:
-        return sum(map(int, re.findall(rb'NumberOfPolys="(\d+)"', file.read(1 << 16))))
+        return sum(map(int, re.findall(rb'NumberOf(?:Polys|Strips)="(\d+)"', file.read(1 << 16))))
 
 
 def read(path: Path) -> dict[str, Mesh]:
     try:
         return _Document.parse(path.read_bytes()).parts()
-    except (ElementTree.ParseError, zlib.error, LookupError, TypeError) as error:
+    except (ElementTree.ParseError, zlib.error, lzma.LZMAError, LookupError, TypeError) as error:
         raise ValueError(f"it is cut short or damaged: {error}") from error
 
 
@@ -43,21 +53,40 @@ class _Document:
         head, found, tail = content.partition(b"<AppendedData")
         attributes, _, data = tail.partition(b"_")
         root = ElementTree.fromstring(head + b"</VTKFile>" if found else head)
-        if root.get("compressor", "") not in ("", "vtkZLibDataCompressor"):
-            raise ValueError("it is compressed with something other than zlib")
+        if root.get("compressor", "") not in ("", *INFLATERS):
+            raise ValueError("it is compressed with something other than zlib, LZ4 or LZMA")
         return cls(root, memoryview(data), b"raw" in attributes)
 
     def parts(self) -> dict[str, Mesh]:
-        pieces = self.root.findall("PolyData/Piece")
-        if len(pieces) != 1 or int(pieces[0].get("NumberOfStrips", 0)):
-            raise ValueError("it is not one piece of polygons")
-        piece = pieces[0]
-        points, polygons = int(piece.attrib["NumberOfPoints"]), int(piece.attrib["NumberOfPolys"])
+        pieces, total = [], 0
+        for element in self.root.findall("PolyData/Piece"):
+            if _count(element, "Polys") or _count(element, "Strips"):
+                pieces.append(self._piece(element))
+                require_case_triangles(total := total + len(pieces[-1][0].faces))
+        if not pieces:
+            raise ValueError("it holds no polygons")
+        whole, labels = joined(mesh for mesh, _ in pieces), [own for _, own in pieces if own is not None]
+        if not labels:
+            return {"": part(whole.vertices, whole.faces)}
+        if len(labels) < len(pieces):
+            raise ValueError("only some of its pieces have labels")
+        return split_by_face(whole.vertices, whole.faces, np.concatenate(labels))
+
+    def _piece(self, piece: ElementTree.Element) -> tuple[Mesh, np.ndarray | None]:
+        """With each triangle's label, if there are any."""
+        points = int(piece.attrib["NumberOfPoints"])
         vertices = self._array(piece.find("Points/DataArray"), 3 * points).reshape(-1, 3).astype(float)
-        ends = self._array(piece.find("Polys/DataArray[@Name='offsets']"), polygons).astype(np.int64)
-        corners = self._array(piece.find("Polys/DataArray[@Name='connectivity']"), int(ends.max(initial=0)))
-        faces, polygon = fans(corners.astype(np.int64), np.diff(ends, prepend=0))
-        whole = part(vertices, faces)
+        cell_count, found = _count(piece, "Verts") + _count(piece, "Lines"), []
+        for kind, triangulated in (("Polys", fans), ("Strips", strips)):  # cell data comes in this order
+            if count := _count(piece, kind):
+                ends = self._array(piece.find(f"{kind}/DataArray[@Name='offsets']"), count).astype(np.int64)
+                corners = self._array(piece.find(f"{kind}/DataArray[@Name='connectivity']"), int(ends.max()))
+                faces, cells = triangulated(corners.astype(np.int64), np.diff(ends, prepend=0))
+                found.append((faces, cell_count + cells))
+                cell_count += count
+        faces, cells = map(np.concatenate, zip(*found, strict=True))
+        if len(faces) and not 0 <= faces.min() <= faces.max() < points:
+            raise ValueError("a face names a vertex that is not there")
 
         by_cell, by_point = (
             {array.get("Name", "").lower(): array for array in piece.findall(f"{kind}/DataArray")}
@@ -65,11 +94,10 @@ class _Document:
         )
         for name in LABEL_ARRAYS:
             if name in by_cell:
-                before = int(piece.get("NumberOfVerts", 0)) + int(piece.get("NumberOfLines", 0))
-                return split_by_face(vertices, faces, self._array(by_cell[name], before + polygons)[before + polygon])
+                return Mesh(vertices, faces), self._array(by_cell[name], cell_count)[cells]
             if name in by_point:
-                return split_by_vertex(vertices, faces, self._array(by_point[name], points))
-        return {"": whole}
+                return Mesh(vertices, faces), labels_of_faces(faces, self._array(by_point[name], points))
+        return Mesh(vertices, faces), None
 
     def _array(self, element: ElementTree.Element | None, count: int) -> np.ndarray:
         if element is None or not 0 < count <= MOST_VALUES:
@@ -101,8 +129,12 @@ class _Document:
         data = bytearray()
         for length in np.frombuffer(stream.take((2 + first) * word.itemsize), word)[2:].tolist():
             if len(data) <= size:  # never inflate much past what the counts call for
-                data += zlib.decompressobj().decompress(stream.take(length), size + 1 - len(data))
+                data += INFLATERS[self.root.attrib["compressor"]](stream.take(length), size + 1 - len(data))
         return bytes(data)
+
+
+def _count(piece: ElementTree.Element, kind: str) -> int:
+    return int(piece.get(f"NumberOf{kind}", 0))
 
 
 class _Stream:

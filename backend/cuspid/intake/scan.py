@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cuspid.files.size_checks import require_scan_triangles
 from cuspid.geometry.parts import part
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
@@ -24,6 +25,7 @@ class Scan:
     unsure: tuple[int, ...] = ()  # the teeth that a person should look at
 
     def __post_init__(self) -> None:
+        require_scan_triangles(len(self.mesh.faces), "The scan")
         labels = np.asarray(self.labels)
         if labels.shape != (len(self.mesh.faces),) or labels.dtype.kind not in "iu":
             raise BadInput(

@@ -1,15 +1,17 @@
 import contextlib
 import json
+import lzma
+import struct
 
 import numpy as np
 import pytest
 import trimesh
 
-from cuspid.intake import read_mesh, read_meshes, write_stl
+from cuspid.intake import Scan, read_mesh, read_meshes, write_stl
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from tests.backend.intake.patients import corners, crown
-from tests.backend.intake.saving import save, save_objects, save_teeth3ds, save_vtp
+from tests.backend.intake.saving import lz4_block, save, save_objects, save_teeth3ds, save_vtp
 
 BALL = Mesh(np.array((ball := trimesh.creation.icosphere(1, 4)).vertices), np.array(ball.faces))
 PARTS = {tooth: Mesh(BALL.vertices + tooth, BALL.faces) for tooth in (0, 11, 26)}
@@ -60,7 +62,14 @@ def test_written_stl_is_read_back_with_its_hash_and_by_trimesh(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "edit", [lambda b: b"solid" + b[5:], lambda b: b[:80] + bytes(4) + b[84:], lambda b: b + b"\r\n"]
+    "edit",
+    [
+        lambda b: b"solid" + b[5:],
+        lambda b: b[:80] + bytes(4) + b[84:],
+        lambda b: b + b"\r\n",
+        lambda b: b + bytes(1000),
+        lambda b: b + b"endsolid " + b"tooth " * 20,
+    ],
 )
 def test_binary_stl_as_careless_exporters_write_it(edit, tmp_path):
     file = save(BALL, tmp_path / "11.stl")
@@ -83,6 +92,60 @@ def test_text_as_editors_save_it(name, edit, tmp_path):
     file = WRITERS[name](tmp_path / name)
     file.write_bytes(edit(file.read_text()).encode())
     np.testing.assert_allclose(corners(read_mesh(file)), corners(BALL), atol=1e-5)
+
+
+def test_binary_stl_with_more_triangles_than_it_counts_is_not_read_in_part(tmp_path):
+    file = save(BALL, tmp_path / "11.stl")
+    file.write_bytes(file.read_bytes()[:80] + struct.pack("<I", 40) + file.read_bytes()[84:])
+    with pytest.raises(BadInput, match="counts 40 triangles, not 80"):
+        read_mesh(file)
+
+
+@pytest.mark.parametrize(
+    ("form", "order", "end"),
+    [("binary_little_endian", "<", b""), ("binary_little_endian", "<", b"\n"), ("binary_big_endian", ">", bytes(9))],
+)
+def test_binary_ply_with_mixed_polygons_other_properties_and_trailing_bytes(form, order, end, tmp_path):
+    points, polygons = np.arange(18.0).reshape(6, 3) ** 2, [(0, 1, 2), (0, 2, 3, 4), (5, 4, 3, 2, 1)]
+    header = f"ply\nformat {form} 1.0\nelement vertex 6\nproperty uchar red\n"
+    header += "".join(f"property double {axis}\n" for axis in "xyz")
+    header += "element face 3\nproperty list ushort uint vertex_indices\nproperty list uchar float texcoord\n"
+    header += "element edge 1\nproperty int vertex1\nproperty int vertex2\nend_header\n"
+    rows = [struct.pack(f"{order}B3d", 10, *point) for point in points]
+    rows += [struct.pack(f"{order}H{len(it)}IB2f", len(it), *it, 2, 0.5, 0.5) for it in polygons]
+    (file := tmp_path / "a.ply").write_bytes(header.encode() + b"".join(rows) + bytes(8) + end)
+    mesh = read_mesh(file)
+    assert mesh.faces.tolist() == [[0, 1, 2], [0, 2, 3], [0, 3, 4], [5, 4, 3], [5, 3, 2], [5, 2, 1]]
+    assert mesh.vertices.tolist() == points.tolist()
+
+
+def test_vtp_in_pieces_with_strips_keeps_winding_and_labels(tmp_path):
+    def array(name, values):
+        return f'<DataArray type="Int32" Name="{name}" format="ascii">{values}</DataArray>'
+
+    def piece(height, labels):
+        points = " ".join(f"{index // 2} {1 - index % 2} {height}" for index in range(6))
+        return f"""<Piece NumberOfPoints="6" NumberOfPolys="1" NumberOfStrips="1">
+<Points>{array("Points", points)}</Points><CellData>{array("Label", labels)}</CellData>
+<Strips>{array("connectivity", "1 1 2 3 4 5")}{array("offsets", 6)}</Strips>
+<Polys>{array("connectivity", "0 1 2")}{array("offsets", 3)}</Polys></Piece>"""
+
+    pieces = piece(0, "0 8") + '<Piece NumberOfPoints="0"/>' + piece(1, "9 8")
+    (tmp_path / "a.vtp").write_text(f"<VTKFile><PolyData>{pieces}</PolyData></VTKFile>")
+    found = read_meshes(tmp_path)
+    assert {name: len(it.faces) for name, it in found.items()} == {
+        "a.vtp: gum": 1,
+        "a.vtp: label 8": 6,
+        "a.vtp: label 9": 1,
+    }
+    a, b, c = corners(found["a.vtp: label 8"]).swapaxes(0, 1)
+    assert np.cross(b - a, c - a).tolist() == [[0, 0, 1]] * 6 and a[:, 2].tolist() == [0, 0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("compressor", [("LZMA", lzma.compress), ("LZ4", lz4_block)], ids=["LZMA", "LZ4"])
+def test_vtp_with_the_other_compressors(compressor, tmp_path):
+    file = save_vtp(PARTS, tmp_path / "upper.vtp", "raw", compressor=compressor)
+    np.testing.assert_allclose(corners(read_meshes(file)["upper.vtp: label 14"]), corners(PARTS[26]), atol=1e-5)
 
 
 def test_ply_with_a_remark_in_another_encoding(tmp_path):
@@ -172,3 +235,15 @@ def test_limits_are_enforced_from_the_headers(tmp_path):
         blank_stl(tmp_path / f"{tooth}.stl", 900_000)
     with pytest.raises(BadInput, match="most is 10,000,000"):
         read_meshes(tmp_path)
+
+
+def test_a_scan_past_its_limit_is_refused_unread(tmp_path):
+    blank_stl(tmp_path / "upper.stl", 4_000_001)
+    (tmp_path / "upper.ply").write_text("ply\nformat ascii 1.0\nelement face 4000001\nend_header\n")
+    (tmp_path / "upper.vtp").write_text('<VTKFile><PolyData><Piece NumberOfPolys="4000001">')
+    (tmp_path / "upper.obj").write_text("\nf 1" * 4_000_001)
+    for file in tmp_path.iterdir():
+        with pytest.raises(BadInput, match=f"{file.name} has 4,000,001 triangles, and the most for a scan"):
+            read_meshes(file)
+    with pytest.raises(BadInput, match="the most for a scan is 4,000,000"):
+        Scan(Mesh(BALL.vertices, np.broadcast_to(BALL.faces[0], (4_000_001, 3))), np.zeros(4_000_001, np.int8))

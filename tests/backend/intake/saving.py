@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import zlib
 
 import numpy as np
@@ -50,7 +51,25 @@ def save_teeth3ds(parts, path):
     return path
 
 
-def save_vtp(parts, path, form="base64", zipped=True, array="Label", on="Cell", word="UInt32"):
+def lz4_block(data):
+    """Packs only repeats of four bytes, as a run of labels is."""
+
+    def rest(length):
+        return b"" if length < 15 else b"\xff" * ((length - 15) // 255) + bytes([(length - 15) % 255])
+
+    packed, at = b"", 0
+    for run in re.finditer(rb"(?s)(....)\1+", data[:-12]):
+        plain, repeats = data[at : run.end(1)], run.end() - run.end(1) - 4
+        packed += (
+            bytes([min(len(plain), 15) << 4 | min(repeats, 15)]) + rest(len(plain)) + plain + b"\4\0" + rest(repeats)
+        )
+        at = run.end()
+    return packed + bytes([min(len(data) - at, 15) << 4]) + rest(len(data) - at) + data[at:]
+
+
+def save_vtp(
+    parts, path, form="base64", zipped=True, array="Label", on="Cell", word="UInt32", compressor=("ZLib", zlib.compress)
+):
     """`parts` by FDI number, saved with Universal labels. `form` is ascii, binary, or appended base64 or raw."""
     whole, appended = joined(parts.values()), bytearray()
     labels = [
@@ -66,7 +85,7 @@ def save_vtp(parts, path, form="base64", zipped=True, array="Label", on="Cell", 
         data = np.asarray(values, kind.lower()).tobytes()
         pieces = [np.array([len(data)], word.lower()).tobytes() + data]
         if zipped:
-            blocks = [zlib.compress(data[at : at + 4096], 1) for at in range(0, len(data), 4096)]
+            blocks = [compressor[1](data[at : at + 4096]) for at in range(0, len(data), 4096)]
             header = [len(blocks), 4096, len(data) % 4096, *map(len, blocks)]
             pieces = [np.array(header, word.lower()).tobytes(), b"".join(blocks)]
         encoded = b"".join(pieces if form == "raw" else map(base64.b64encode, pieces))
@@ -75,9 +94,9 @@ def save_vtp(parts, path, form="base64", zipped=True, array="Label", on="Cell", 
         appended.extend(encoded)
         return f'{opening}"appended" offset="{len(appended) - len(encoded)}"/>'
 
-    compressor = ' compressor="vtkZLibDataCompressor"' * zipped
+    packing = f' compressor="vtk{compressor[0]}DataCompressor"' * zipped
     text = f"""<?xml version="1.0"?>
-<VTKFile type="PolyData" byte_order="LittleEndian" header_type="{word}"{compressor}><PolyData>
+<VTKFile type="PolyData" byte_order="LittleEndian" header_type="{word}"{packing}><PolyData>
 <Piece NumberOfPoints="{len(whole.vertices)}" NumberOfPolys="{len(whole.faces)}">
 <{on}Data>{element(array, labels, "Int32")}</{on}Data>
 <Points>{element("Points", whole.vertices, "Float32")}</Points>
