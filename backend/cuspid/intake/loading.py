@@ -110,9 +110,21 @@ def meshes_for_plan(initial: str | os.PathLike[str], plan: Plan) -> Case:
         except BadInput as error:  # it matters only if a tooth is missing
             faults.append(f" {error}")
 
+    by_hash, others = _searched(with_arches_split(meshes), plan)
+    if by_hash.keys() < set(plan.meshes.values()):  # an arch stays whole beside loose teeth, unless those were left out
+        for name, mesh in meshes.items():
+            by_hash |= _searched(with_arches_split({name: mesh}), plan)[0]
+    teeth = _found(plan, by_hash, initial, "".join(faults[:1]))
+    samples = {tooth: points for tooth, mesh in teeth.items() if others and (points := sample(mesh)) is not None}
+    gums = {arch: others[name] for name, arch in find_gums(others, samples).items()}
+    return Case(teeth, _last_poses(plan), gums, plan.mm_per_input_unit)
+
+
+def _searched(meshes: Mapping[str, Mesh], plan: Plan) -> tuple[dict[str, Mesh], dict[str, Mesh]]:
+    """The plan's teeth by their hashes, mended as intake mends them, and by name the meshes that may be gums."""
     by_hash, others = {}, {}
     wanted = set(plan.meshes.values())
-    for name, mesh in with_arches_split(meshes).items():
+    for name, mesh in meshes.items():
         mesh = clean = scaled(mesh, plan.mm_per_input_unit)
         if mesh.hash not in wanted:
             points = sample(mesh)
@@ -123,10 +135,7 @@ def meshes_for_plan(initial: str | os.PathLike[str], plan: Plan) -> Case:
         if clean.hash in wanted:
             by_hash[clean.hash] = clean
             others.pop(name, None)
-    teeth = _found(plan, by_hash, initial, "".join(faults[:1]))
-    samples = {tooth: points for tooth, mesh in teeth.items() if others and (points := sample(mesh)) is not None}
-    gums = {arch: others[name] for name, arch in find_gums(others, samples).items()}
-    return Case(teeth, _last_poses(plan), gums, plan.mm_per_input_unit)
+    return by_hash, others
 
 
 def _found(plan: Plan, by_hash: dict[str, Mesh], where: object, hint: str = "") -> dict[int, Mesh]:

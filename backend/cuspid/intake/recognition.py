@@ -1,7 +1,7 @@
 """From meshes with names to a case."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +12,13 @@ from cuspid_shared.errors import BadInput, Fault, Option
 from cuspid_shared.mesh import Mesh, require_within_limits
 
 from .case import Case
+from .checking import require_plausible, specks_note
 from .meshes import units
 from .meshes.bodies import all_but_specks, without_specks
 from .meshes.names import number_option
 from .meshes.sorting import find_gums, sort_meshes
-from .numbering.contradictions import contradictions, require_distinct
-from .numbering.identify import Identity, identify, require_teeth_of_one_size
+from .numbering.contradictions import require_distinct
+from .numbering.identify import identify, require_teeth_of_one_size
 from .options import LEFT_OUT, Options
 from .scan import GUM, NEITHER, Scan
 from .target import find_motions
@@ -55,22 +56,31 @@ def recognize_with(meshes: Mapping[str, Mesh], target: Mapping[str, Mesh] | None
     require_within_limits({name: len(found.meshes[name].faces) for name in found.teeth})
 
     identity = identify(found, given, options)
-    require_teeth_of_one_size(found, identity, given)
+    specks = require_teeth_of_one_size(found, identity, given)
     mm = identity.mm_per_unit
     require_distinct(identity.numbers, {name: found.teeth[name] * mm for name in identity.numbers})
     names = {tooth: name for name, tooth in sorted(identity.numbers.items(), key=lambda item: item[1])}
     samples = {tooth: found.teeth[name] * mm for tooth, name in names.items()}
     notes = units.notes(found.girths, identity.numbers, mm) + list(identity.notes)
-    notes += _insisted(samples, identity, given)
 
     whole = {tooth: units.scaled(found.meshes[name], mm) for tooth, name in names.items()}
     teeth = {tooth: without_specks(mesh, names[tooth]) for tooth, mesh in whole.items()}
-    if cleaned := [tooth for tooth in teeth if len(teeth[tooth].faces) < len(whole[tooth].faces)]:
-        notes.append(f"Loose specks away from {fdi.listed(cleaned)} were dropped.")
     large = {name: units.scaled(found.meshes[name], mm) for name in found.large}
     gums = find_gums(large, samples)
-    strays = [name for name in found.meshes if name not in identity.numbers and name not in gums]
-    if strays:
+    confirmed = [tooth for tooth, name in names.items() if name in given]
+    is_guess = identity.notation is None
+    refusal = _numbers_in_doubt if is_guess else _wrong_names
+    notes += require_plausible(teeth, [large[name] for name in gums], names, confirmed, refusal, is_guess)
+
+    cleaned = [tooth for tooth in teeth if len(teeth[tooth].faces) < len(whole[tooth].faces)]
+    if hollow := [tooth for tooth in cleaned if names[tooth] in found.hollow]:
+        notes.append(f"Only the outside of the hollow {fdi.listed(hollow)} was kept.")
+    if specked := set(cleaned) - set(hollow):
+        notes.append(f"Loose specks away from {fdi.listed(specked)} were dropped.")
+    if specks:
+        notes.append(specks_note(set(specks.values())))
+    left_out = [name for name in found.meshes if name not in identity.numbers and name not in gums]
+    if strays := [name for name in left_out if name not in specks]:
         count = f"{len(strays)} meshes were" if len(strays) > 1 else "1 mesh was"
         notes.append(f"{count} left out, as neither tooth nor gum; `cuspid teeth` lists which.")
 
@@ -80,7 +90,7 @@ def recognize_with(meshes: Mapping[str, Mesh], target: Mapping[str, Mesh] | None
         notes += target_notes
     scans = _scans(found.meshes, identity.numbers, gums, cleaned, mm)
     case = Case(teeth, motions, {arch: large[name] for name, arch in gums.items()}, mm, tuple(notes), scans)
-    return Recognized(case, {name: tooth for tooth, name in names.items()}, gums, strays)
+    return Recognized(case, {name: tooth for tooth, name in names.items()}, gums, left_out)
 
 
 def _scans(
@@ -103,30 +113,17 @@ def _scans(
     return scans
 
 
-def _insisted(samples: Mapping[int, np.ndarray], identity: Identity, given: Collection[str]) -> list[str]:
-    """Refuses numbers that the geometry contradicts, unless the user gave them one by one: those become notes."""
-    found = list(contradictions(samples))
-    own = {tooth for name, tooth in identity.numbers.items() if name in given}
-    faults = [each for each in found if not own.issuperset(each["teeth"])]
-    refused = [each["text"] for each in faults]
-    if refused and identity.notation is None:
-        raise BadInput(
-            "The names give no tooth numbers, and the geometry leaves them in doubt. Give ",
-            number_option(),
-            ".",
-            faults=faults,
-        )
-    if refused:
-        raise BadInput(
-            f"{'. '.join(refused)}. Correct the names, or give ",
-            Option("notation", "none"),
-            " to number the teeth from their geometry. ",
-            number_option(),
-            " corrects a number, or confirms it.",
-            faults=faults,
-        )
-    return list(map(kept_number_note, found))
+def _numbers_in_doubt(faults: list[Fault]) -> BadInput:
+    cause = "The names give no tooth numbers, and the geometry leaves them in doubt."
+    return BadInput(f"{cause} Give ", number_option(), ".", faults=faults)
 
 
-def kept_number_note(contradiction: Fault) -> str:
-    return f"{contradiction['text']}, going by the geometry. The given numbers were kept."
+def _wrong_names(faults: list[Fault]) -> BadInput:
+    return BadInput(
+        f"{'. '.join(each['text'] for each in faults)}. Correct the names, or give ",
+        Option("notation", "none"),
+        " to number the teeth from their geometry. ",
+        number_option(),
+        " corrects a number, or confirms it.",
+        faults=faults,
+    )

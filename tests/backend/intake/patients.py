@@ -1,10 +1,14 @@
 """Simulated patients: shape-model crowns, crooked, on the mean arch."""
 
 import numpy as np
+from manifold3d import Manifold
+from manifold3d import Mesh as SolidMesh
 
 from cuspid.anatomy.mean_crowns import mean_crown, template_of
 from cuspid.geometry.parts import part
 from cuspid_shared import fdi, rigid
+from cuspid_shared.mesh import Mesh
+from cuspid_shared.plan import Plan
 from tests.mean_mouth import ALL, place, random_motion
 
 UPPER, LOWER = ALL[:14], ALL[14:]
@@ -61,3 +65,48 @@ def corners(mesh):
 
 def apart_mm(motion, other, mesh):
     return np.linalg.norm(rigid.move(motion, mesh.vertices) - rigid.move(other, mesh.vertices), axis=1).max()
+
+
+def core(mesh, wall_mm, roof_mm):
+    """What is left of a crown in its frame without its enamel, roughly."""
+    low, high = mesh.vertices.min(0), mesh.vertices.max(0)
+    factors = (*(1 - 2 * wall_mm / (high - low)[:2]), 1)
+    return Mesh((low + high) / 2 + (mesh.vertices - (low + high) / 2) * factors - (0, 0, roof_mm), mesh.faces)
+
+
+def enamel_cap(mesh, wall_mm, roof_mm):
+    """A closed crown in its frame, hollowed from below."""
+    return _mesh_of(_solid(mesh) - _solid(core(mesh, wall_mm, roof_mm)))
+
+
+def with_roots(mesh, count, splay):
+    """A closed molar crown in its frame, on a trunk that forks."""
+    base = mesh.vertices[:, 2].min() + 1.5
+    tooth = _solid(mesh) + Manifold.cylinder(4, 4.4, 4.2, 32).translate((0, 0, base - 4))
+    for bearing in np.arange(count) * 360 / count:
+        root = Manifold.cylinder(11, 0.8, 2.1, 24).translate((0, 0, -11)).scale((1, 4 - count, 1))
+        tooth += root.rotate((0, -splay, 0)).translate((2.4, 0, base - 3)).rotate((0, 0, bearing))
+    return _mesh_of(tooth)
+
+
+def _solid(mesh):
+    return Manifold(SolidMesh(mesh.vertices.astype("f4"), mesh.faces.astype("u4")))
+
+
+def _mesh_of(solid):
+    mesh = solid.to_mesh()
+    return Mesh(np.array(mesh.vert_properties[:, :3], float), np.array(mesh.tri_verts, np.int32))
+
+
+def worn(mesh, wear_mm, tooth):
+    """A crown in its frame, ground flat and narrowed."""
+    vertices = mesh.vertices * ((0.8, 1, 1) if fdi.is_front(tooth) else (1, 0.9, 1))
+    vertices[:, 2] -= 0.9 * (vertices[:, 2] - vertices[:, 2].max() + wear_mm).clip(min=0)
+    return Mesh(vertices, mesh.faces)
+
+
+def plan_for(case):
+    still = np.eye(4)[None]
+    hashes = {tooth: mesh.hash for tooth, mesh in case.teeth.items()}
+    frames, poses = dict.fromkeys(hashes, still[0]), dict.fromkeys(hashes, still)
+    return Plan(hashes, frames, poses, still, True, mm_per_input_unit=case.mm_per_input_unit)

@@ -7,9 +7,8 @@ from cuspid.intake import load_case, meshes_for_plan, recognize
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.notation import in_words
-from cuspid_shared.plan import Plan
 
-from .patients import UPPER, corners, gum, named, patient
+from .patients import UPPER, corners, gum, named, patient, plan_for
 from .saving import save_all, save_objects, save_teeth3ds, save_vtp
 
 TEETH = patient(0, UPPER, "open")
@@ -73,13 +72,6 @@ def test_a_case_and_its_gum_come_back_from_each_form_and_again_for_its_plan(writ
     again = meshes_for_plan(path, plan_for(case))
     assert_same_teeth(again, FEW)
     assert again.gums["upper"].hash == case.gums["upper"].hash
-
-
-def plan_for(case):
-    still = np.eye(4)[None]
-    hashes = {tooth: mesh.hash for tooth, mesh in case.teeth.items()}
-    frames, poses = dict.fromkeys(hashes, still[0]), dict.fromkeys(hashes, still)
-    return Plan(hashes, frames, poses, still, True, mm_per_input_unit=case.mm_per_input_unit)
 
 
 def test_a_plan_finds_its_teeth_under_other_names_and_refuses_other_meshes(tmp_path):

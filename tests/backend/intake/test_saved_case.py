@@ -165,7 +165,7 @@ def test_saving_replaces_only_a_saved_case_and_never_lies_among_meshes(case, tmp
     [
         (lambda scan: Scan(scan.mesh, np.array([it and fdi.mirrored(it) for it in scan.labels.tolist()])), "swapped"),
         (lambda scan: Scan(Mesh(scan.mesh.vertices / 10, scan.mesh.faces), scan.labels), "in millimetres"),
-        (lambda scan: scan.relabelled(np.flatnonzero(scan.labels == 17)[:1], 18), "18 is far from a tooth's size"),
+        (lambda scan: scan.relabelled(scan.labels == 0, 18), "18 is far from a tooth's size"),
         (lambda scan: scan.relabelled(scan.labels == 26, 11), "Tooth 11"),
     ],
 )

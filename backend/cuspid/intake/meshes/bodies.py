@@ -1,15 +1,21 @@
 """The separate bodies of a mesh: specks beside a tooth, or the teeth of an arch that was saved as one mesh."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from cuspid.geometry.parts import part
+from cuspid.geometry.parts import joined, part
 from cuspid.geometry.sampling import areas_of
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 
+from .samples import sample, spreads
+from .shells import outer_triangles
+
 CELL_MM = 0.5
 # Whatever comes this near the tooth is part of it. Bodies further apart never lie in touching cells.
 AT_THE_TOOTH_MM = 2 * CELL_MM * 3**0.5
+LARGEST_TOOTH_GIRTH_MM = 9.0  # even in a model at twice the size. A palate is no cavity
 LARGEST_GRID = 96**3
 LARGEST_SPECK = 0.25  # of the main body's area
 SMALLEST_TOOTH = 0.15  # of the area of the third largest body, since the first two may be gums
@@ -17,13 +23,28 @@ LEAST_SHARE_OF_TEETH = 0.12
 
 
 def without_specks(mesh: Mesh, name: str) -> Mesh:
-    """The mesh itself, unless it has small bodies that lie away from the tooth. It must be in millimetres."""
+    """A tooth in millimetres, less small bodies that lie away from it and, if it is hollow, its inner wall."""
     kept = all_but_specks(mesh, name)
     return mesh if kept is None else part(mesh.vertices, mesh.faces[kept])
 
 
 def all_but_specks(mesh: Mesh, name: str) -> np.ndarray | None:
     """Which triangles (F,) are the tooth's; None where nothing is to be dropped."""
+    if (outer := outside_if_hollow(mesh)) is None:
+        return _near_the_tooth(mesh, name)
+    kept = outer.copy()
+    if (near := _near_the_tooth(part(mesh.vertices, mesh.faces[outer]), name)) is not None:
+        kept[outer] = near
+    return kept
+
+
+def outside_if_hollow(mesh: Mesh) -> np.ndarray | None:
+    """Which triangles (F,) are the outside, if a mesh in millimetres is a hollow tooth."""
+    is_jaw = (points := sample(mesh)) is not None and spreads(points)[1] > LARGEST_TOOTH_GIRTH_MM
+    return None if is_jaw else outer_triangles(mesh)
+
+
+def _near_the_tooth(mesh: Mesh, name: str) -> np.ndarray | None:
     if _is_one_cloud(mesh.vertices):
         return None
     from scipy.spatial import KDTree
@@ -66,6 +87,12 @@ def teeth_of_arch(mesh: Mesh) -> list[Mesh]:
     small = np.setdiff1d(owner, large)
     owner[small] = body[in_large][KDTree(corners[in_large]).query(centres[small])[1]]
     return [part(mesh.vertices, mesh.faces[owner[body] == index]) for index in large]
+
+
+def shared_bodies(meshes: Sequence[Mesh]) -> list[set[int]]:
+    """For each mesh, the connected surfaces that it is part of when all are welded together."""
+    body = _bodies(joined(meshes))[1]
+    return [set(np.unique(own).tolist()) for own in np.split(body, np.cumsum([len(it.faces) for it in meshes[:-1]]))]
 
 
 def _is_one_cloud(vertices: np.ndarray) -> bool:

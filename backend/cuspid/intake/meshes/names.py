@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -106,6 +106,10 @@ def arch_in_name(name: str) -> Arch | None:
     return None
 
 
+def is_body(name: str) -> bool:
+    return f"{OBJECT_MARK}{BODY} " in name
+
+
 def says_gum(name: str) -> bool:
     return not _GUM_WORDS.isdisjoint(_own_words(name))
 
@@ -120,6 +124,12 @@ def answers_to(name: str, given: str) -> bool:
     """Whether a user who typed `given` means this mesh: by its whole name, its file's, or its object's."""
     file, _, inner = (each := unicodedata.normalize("NFC", name)).partition(OBJECT_MARK)
     return unicodedata.normalize("NFC", given) in (each, file, file.rpartition(".")[0] or file, inner or file)
+
+
+def together(names: Sequence[str]) -> str:
+    """'scan.vtp: label 20, label 21': a file is named once for a run of its parts."""
+    files = [name.partition(OBJECT_MARK)[0] + OBJECT_MARK for name in names]
+    return ", ".join(name.removeprefix(before) for name, before in zip(names, ["", *files], strict=False))
 
 
 def number_option(name: str = "NAME", value: str | int = "FDI") -> Option:
@@ -139,7 +149,7 @@ def _own_words(name: str) -> list[str]:
 
 def _labels(name: str, padded: bool = True) -> list[str]:
     """The numbers in a name that could be its tooth's; failing those, a last letter (a Universal milk tooth)."""
-    if f"{OBJECT_MARK}{BODY} " in name:
+    if is_body(name):
         return []
     words = _own_words(name)
     numbers = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from cuspid_shared.mesh import Mesh
 
 from .samples import spreads
 
+Key = TypeVar("Key")
 UNITS = {
     "mm": (1.0, "millimetres"),
     "cm": (10.0, "centimetres"),
@@ -34,7 +36,7 @@ def girth(points: np.ndarray) -> float:
 
 def mm_per_unit(girths: Mapping[str, float], numbers: Mapping[str, int], stated: float | None) -> float:
     """The unit in which these meshes are the size of teeth: of their own teeth, where they have numbers."""
-    size = _relative_size(girths, numbers)
+    size = relative_size(girths, numbers)
     typical = float(np.median(list(girths.values())))
     if stated is not None:
         if not POSSIBLE_SIZES[0] < size * stated < POSSIBLE_SIZES[1]:
@@ -65,7 +67,7 @@ def scaled(mesh: Mesh, mm: float) -> Mesh:
 
 def notes(girths: Mapping[str, float], numbers: Mapping[str, int], mm: float) -> list[str]:
     found = [f"The meshes were read in {described(mm)}."] if mm != 1 else []
-    if not USUAL_SIZES[0] < (size := mm * _relative_size(girths, numbers)) < USUAL_SIZES[1]:
+    if not USUAL_SIZES[0] < (size := mm * relative_size(girths, numbers)) < USUAL_SIZES[1]:
         found.append(f"The teeth are {size:.1f} times the usual size. If that is not so, give their unit.")
     return found
 
@@ -74,7 +76,8 @@ def described(mm: float) -> str:
     return next((plural for own, plural in UNITS.values() if own == mm), f"units of {mm:g} mm")
 
 
-def _relative_size(girths: Mapping[str, float], numbers: Mapping[str, int]) -> float:
+def relative_size(girths: Mapping[Key, float], numbers: Mapping[Key, int]) -> float:
+    """How large the meshes are against the mean crowns of their numbers."""
     return float(np.median([own / _usual_girth_mm(numbers.get(name)) for name, own in girths.items()]))
 
 

@@ -82,6 +82,9 @@ def layouts(samples: Sequence[np.ndarray]) -> Iterator[Layout]:
     if len(layout) == 1:
         yield [(layout[0][0], Curve.through(points.mean(1), -likeliest.biteward))]
     yield from (_layout(points, curve) for curve in others)
+    if len(layout) > 1 and len(points) <= MOST_IN_AN_ARCH:
+        for sign in (1, -1):
+            yield [(np.arange(len(points)), Curve.through(points.mean(1), sign * likeliest.biteward))]
 
 
 def _two_heaps(centres: np.ndarray) -> list[np.ndarray]:

@@ -2,11 +2,14 @@
 
 The teeth of an arch are put in order, and each is compared with every mean crown. The cheapest rising sequence of
 numbers then follows by dynamic programming, in which the distance between neighbours tells whether one is missing.
+
+Teeth that are worn, or lack their enamel, stand where whole ones would. So their places then count for more.
 """
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -15,7 +18,7 @@ from cuspid.geometry.rotations import twists
 from cuspid_shared import fdi
 from cuspid_shared.fdi import Arch, slot
 
-from .arches import Curve, Layout, layouts
+from .arches import MOST_IN_AN_ARCH, Curve, Layout, layouts
 from .shape_scores import DOUBT, TOOTHLIKE_MM, ShapeScores, compare, surprise
 
 TOP_MM = 6.0  # of a tooth, which tells its place in the arch whatever lies under it
@@ -26,6 +29,14 @@ MOST_SKIPPED = 3  # meshes in a row that are no teeth, or belong to the other ja
 THIRD_MOLAR_COST, ABSENT_END_COST, MILK_COST = 1.0, 1.0, 6.0
 OPEN_GAP_COST, CLOSED_PREMOLAR_GAP_COST, CLOSED_GAP_COST = 2.5, 3.5, 6.0
 CONTACT_SPREAD_MM, GAP_SPREAD_MM = 1.1, 1.8
+WORN_MM, WORN_TRUST, WORN_COST = 0.18, 0.25, 18.0  # past this misfit, shapes count so much, about such a cost
+SECOND_ARCH_COST = 20.0  # flat crowns hardly show which way they point, so one arch may pass for two
+PATIENT_SIZES, PATIENT_SPREAD = np.arange(0.92, 1.13, 0.04), 0.06
+OUTLINE_SPREAD = 0.13  # of the logarithm of a worn crown's width and depth
+ENAMEL_GAPS_MM, ENAMEL_COST = (
+    (0.9, 4.0),
+    1.5,
+)  # the gaps that dentin cores leave, and the price of taking a tooth for one
 
 
 @dataclass
@@ -35,33 +46,76 @@ class Numbering:
     distances_mm: dict[str, float] = field(default_factory=dict)  # from the mean crown of that number
     unsure: list[int] = field(default_factory=list)  # teeth for which another number is nearly as good
     jaw_margin: float = np.inf  # how much worse it would be with upper and lower exchanged
+    spacing_cost: float = 0.0  # the median between neighbours: low where the meshes stand as those teeth do
+
+    @property
+    def misfit_mm(self) -> float:
+        return float(np.median(list(self.distances_mm.values()) or [np.inf]))
 
 
-def number_by_geometry(samples: Mapping[str, np.ndarray], pins: Mapping[str, int], jaw: Arch | None) -> Numbering:
-    """Needs `arches.FEWEST_TEETH` meshes, in millimetres. `pins` are numbers that are known already."""
-    results = []
+def number_by_geometry(
+    samples: Mapping[str, np.ndarray], pins: Mapping[str, int], jaw: Arch | None, odds: float = np.inf
+) -> Numbering:
+    """Needs `arches.FEWEST_TEETH` meshes, in millimetres. `pins` are numbers that are known already.
+
+    A single arch is taken for `jaw`, unless the other jaw costs less by more than `odds`.
+    """
+    tried: list[tuple[Numbering, _Rows]] = []
     for layout in layouts(list(samples.values())):
-        results.append(result := _numbered(samples, layout, pins, jaw))
+        rows = _rows(samples, layout, pins)
+        tried.append((result := _numbered(rows, len(samples), jaw, odds), rows))
+        if (grown := _with_enamel(samples, layout)) is not None:
+            rows = _rows(grown, layout, pins)
+            tried.append((as_cores := _numbered(rows, len(samples), jaw, odds), rows))
+            as_cores.cost += ENAMEL_COST * len(samples)
+            result = min(result, as_cores, key=lambda each: each.cost)
         distances = list(result.distances_mm.values())
         if len(distances) == len(samples) and np.quantile(distances, 0.85) < TOOTHLIKE_MM:
             break
+    best = min((result for result, _ in tried), key=lambda result: result.cost)
+    if best.misfit_mm < WORN_MM:
+        return best
+    results = []
+    for _, rows in tried:
+        worn = [{arch: row.worn() for arch, row in each.items()} for each in rows]
+        results.append(_numbered(worn, len(samples), jaw, 2 * odds))
+        results[-1].cost += SECOND_ARCH_COST * (len(rows) > 1 and len(samples) <= MOST_IN_AN_ARCH)
     return min(results, key=lambda result: result.cost)
 
 
-def _numbered(
-    samples: Mapping[str, np.ndarray], layout: Layout, pins: Mapping[str, int], jaw: Arch | None
-) -> Numbering:
+def _rows(samples: Mapping[str, np.ndarray], layout: Layout, pins: Mapping[str, int]) -> "_Rows":
+    """Each arch of the layout, as the upper one and as the lower."""
     names = list(samples)
-    rows = [
+    return [
         {arch: _Row.of({names[i]: samples[names[i]] for i in members}, curve, arch, pins) for arch in fdi.ARCHES}
         for members, curve in layout
     ]
+
+
+def _with_enamel(samples: Mapping[str, np.ndarray], layout: Layout) -> dict[str, np.ndarray] | None:
+    """The meshes widened until they touch, if there are gaps all along the arch."""
+    names, grown = list(samples), dict(samples)
+    gaps_mm = []
+    for members, curve in layout:
+        row = sorted((names[i] for i in members), key=lambda name: curve.polar(samples[name].mean(0))[0])
+        centres = np.array([_crown(samples[name], curve.biteward).mean(0) for name in row])
+        axes = curve.tooth_axes(centres)
+        outlines = np.array([_outline(samples[name], own) for name, own in zip(row, axes, strict=True)])
+        apart = np.linalg.norm(np.diff(centres @ curve.axes[:, :2], axis=0), axis=1)
+        gaps_mm.append(gap := np.median(apart - (outlines[1:, 0] + outlines[:-1, 0]) / 2))
+        for name, centre, own, outline in zip(row, centres, axes, outlines, strict=True):
+            grown[name] = centre + (samples[name] - centre) @ own * (*(1 + gap / outline), 1) @ own.T
+    return grown if all(ENAMEL_GAPS_MM[0] < gap < ENAMEL_GAPS_MM[1] for gap in gaps_mm) else None
+
+
+def _numbered(rows: "_Rows", count: int, jaw: Arch | None, odds: float) -> Numbering:
     choices = [_shared_out([row[arch] for row, arch in zip(rows, fdi.ARCHES[::way], strict=False)]) for way in (1, -1)]
-    in_both = sum(len(members) for members, _ in layout) - len(names)  # each is rightly passed over in one arch
+    in_both = sum(len(row["upper"].names) for row in rows) - count  # each is rightly passed over in one arch
     costs = [sum(row.cheapest()[0] for row in choice) - NO_TOOTH_COST * in_both for choice in choices]
     told = fdi.ARCHES.index(jaw) if jaw and len(rows) == 1 else None
-    choice = int(np.argmin(costs)) if told is None else told
-    result = Numbering(costs[choice], jaw_margin=abs(costs[0] - costs[1]) if told is None else np.inf)
+    choice = told if told is not None and costs[told] - costs[1 - told] < odds else int(np.argmin(costs))
+    result = Numbering(costs[choice], jaw_margin=np.inf if choice == told else abs(costs[0] - costs[1]))
+    spacings = []
     for row in choices[choice]:
         least, chosen = row.cheapest()
         for index in set(range(len(row.names))) - set(chosen):  # they are the other arch's
@@ -71,6 +125,8 @@ def _numbered(
             result.distances_mm[row.names[index]] = float(row.distances_mm[index, state])
             if row.banning(index, state).cheapest()[0] < least + DOUBT:
                 result.unsure.append(row.teeth[state])
+        spacings += [row.steps[pair][chosen[pair[0]], chosen[pair[1]]] for pair in itertools.pairwise(sorted(chosen))]
+    result.spacing_cost = float(np.median(spacings or [np.inf]))
     return result
 
 
@@ -97,34 +153,53 @@ class _Row:
     teeth: list[int]
     costs: np.ndarray  # (N, S)
     distances_mm: np.ndarray  # (N, S)
-    steps: dict[tuple[int, int], np.ndarray]  # for two meshes in a row, the cost (S, S) of each two numbers
+    places: np.ndarray  # (N, 2) in the arch's plane, in millimetres of a patient of the mean size
+    if_worn: tuple[np.ndarray, np.ndarray]  # the costs and the places, where the shapes say little
 
     @classmethod
     def of(cls, samples: Mapping[str, np.ndarray], curve: Curve, arch: Arch, pins: Mapping[str, int]) -> "_Row":
-        crowns = {name: _crown_centre(points, curve.biteward) for name, points in samples.items()}
+        crowns = {name: _crown(points, curve.biteward).mean(0) for name, points in samples.items()}
         # Seen from the bite, the upper arch runs clockwise from right to left, and the lower anticlockwise.
         names = sorted(samples, key=lambda name: curve.polar(crowns[name])[0], reverse=arch == "upper")
-        centres = np.array([crowns[name] for name in names])
-        teeth = fdi.along_arch(fdi.PERMANENT + fdi.MILK, arch)
-        scores = _against_all([samples[name] for name in names], curve.tooth_axes(centres), teeth)
-        costs = scores.cost + [THIRD_MOLAR_COST * (fdi.position(tooth) == 8) for tooth in teeth]
-        costs += curve.straying(np.array([samples[name].mean(0) for name in names]))[:, None]
-        size = float(np.exp(np.median(scores.log_size[np.arange(len(names)), costs.argmin(1)])))
+        centres, clouds = np.array([crowns[name] for name in names]), [samples[name] for name in names]
+        teeth, axes = fdi.along_arch(fdi.PERMANENT + fdi.MILK, arch), curve.tooth_axes(centres)
+        scores = _against_all(clouds, axes, teeth)
+        costs = np.array([scores.cost, _worn_costs(scores, clouds, axes, teeth)])
+        costs += [THIRD_MOLAR_COST * (fdi.position(tooth) == 8) for tooth in teeth]
+        costs += curve.straying(np.array([points.mean(0) for points in clouds]))[:, None]
+        size = float(np.exp(np.median(scores.log_size[np.arange(len(names)), costs[0].argmin(1)])))
         for index, name in enumerate(names):
             if name in pins:
-                costs[index] = np.where(np.equal(teeth, pins[name]), PINNED_COST, np.inf)
+                costs[:, index] = np.where(np.equal(teeth, pins[name]), PINNED_COST, np.inf)
         flat = centres @ curve.axes[:, :2]
-        steps = {
-            (before, index): _step_costs(arch, float(np.linalg.norm(flat[index] - flat[before])) / size)
-            for index in range(len(names))
+        return cls(names, teeth, costs[0], scores.distance_mm, flat / size, (costs[1], flat))
+
+    @cached_property
+    def steps(self) -> dict[tuple[int, int], np.ndarray]:
+        """For two meshes in a row, the cost (S, S) of each two numbers."""
+        arch = fdi.arch_of(self.teeth[0])
+        return {
+            (before, index): _step_costs(arch, float(np.linalg.norm(self.places[index] - self.places[before])))
+            for index in range(len(self.names))
             for before in range(max(index - 1 - MOST_SKIPPED, 0), index)
         }
-        return cls(names, teeth, costs, scores.distance_mm, steps)
+
+    def worn(self) -> "_Row":
+        """The patient's size then comes from the spacing too."""
+        costs, places = self.if_worn
+        prices = surprise(np.log(PATIENT_SIZES) / PATIENT_SPREAD) / len(costs)
+        rows = (
+            replace(self, costs=costs + price, places=places / size)
+            for size, price in zip(PATIENT_SIZES, prices, strict=True)
+        )
+        return min(rows, key=lambda row: row.cheapest()[0])
 
     def banning(self, index: int, states: int | slice) -> "_Row":
         costs = self.costs.copy()
         costs[index, states] = np.inf
-        return replace(self, costs=costs)
+        banned = replace(self, costs=costs)
+        vars(banned)["steps"] = self.steps
+        return banned
 
     def cheapest(self) -> tuple[float, dict[int, int]]:
         """The least total, and the state of each mesh that is not passed over."""
@@ -149,9 +224,25 @@ class _Row:
         return float(total.min()), chosen
 
 
-def _crown_centre(points: np.ndarray, biteward: np.ndarray) -> np.ndarray:
+_Rows = list[dict[Arch, _Row]]
+
+
+def _crown(points: np.ndarray, biteward: np.ndarray) -> np.ndarray:
     height = points @ biteward
-    return points[height > height.max() - TOP_MM].mean(0)
+    return points[height > height.max() - TOP_MM]
+
+
+def _outline(points: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """The crown's width along the arch, and its depth across it."""
+    return np.ptp(_crown(points, axes[:, 2]) @ axes[:, :2], axis=0).clip(min=1)
+
+
+def _worn_costs(scores: ShapeScores, samples: list[np.ndarray], axes: np.ndarray, teeth: list[int]) -> np.ndarray:
+    """(N, S). Wear takes the cusps and the edges, and leaves the outline."""
+    usual = np.array([np.ptp(mean_crown(tooth).points[:, :2], axis=0) for tooth in teeth])
+    outlines = np.array([_outline(points, own) for points, own in zip(samples, axes, strict=True)])
+    off = np.log(outlines[:, None] / (0.93 * usual))
+    return WORN_COST + WORN_TRUST * (scores.cost - WORN_COST) + surprise(off / OUTLINE_SPREAD).sum(-1)
 
 
 def _against_all(samples: list[np.ndarray], axes: np.ndarray, teeth: list[int]) -> ShapeScores:

@@ -14,6 +14,7 @@ from ..meshes.names import number_option
 from . import placement
 from .placement import Samples
 from .shape_scores import DECISIVE, DOUBT, TOOTHLIKE_MM, ShapeScores, compare, surprise
+from .whole_teeth import too_wide
 
 SAME_PLACE_MM = 1.5
 DETOUR_MM, DETOUR_BEYOND_USUAL_MM = 5.0, 14.0
@@ -59,7 +60,7 @@ def contradictions(samples: Samples) -> Iterator[Fault]:
         elif whole := _whole_jaw_otherwise(jaw, scores):
             yield whole
         else:
-            yield from _other_kinds(jaw, scores, axes)
+            yield from list(_other_kinds(jaw, scores, axes)) or too_wide(jaw, axes)
 
 
 def _out_of_order(jaw: Samples, axes: np.ndarray) -> list[int]:
@@ -106,9 +107,19 @@ def _whole_jaw_otherwise(jaw: Samples, scores: ShapeScores) -> Fault | None:
     trials = {text: placement.scores_in_arch({way(t): jaw[t] for t in jaw}, every)[0] for text, way in ways.items()}
     text, best = min(trials.items(), key=lambda trial: trial[1].cost.sum())
     gains = scores.cost[::every] - best.cost
-    if gains.sum() > DECISIVE + len(gains) and np.median(best.distance_mm) < TOOTHLIKE_MM:
-        return fault("misnumbered", list(jaw), text)
-    return None
+    if gains.sum() <= DECISIVE + len(gains) or np.median(best.distance_mm) >= TOOTHLIKE_MM:
+        return None
+    # Worn upper teeth look somewhat like lower ones, but still stand as far apart as upper ones do.
+    is_rough = np.median(best.distance_mm) > CLOSE_MATCH_MM
+    if is_rough and 1.5 * _uneven_spacing(jaw) < _uneven_spacing({ways[text](t): jaw[t] for t in jaw}):
+        return None
+    return fault("misnumbered", list(jaw), text)
+
+
+def _uneven_spacing(jaw: Samples) -> float:
+    """How far the distances between neighbours are from those of their numbers, whatever the patient's size."""
+    usual, own = (np.linalg.norm(np.diff(it, axis=0), axis=1) for it in placement.places_and_centres(jaw))
+    return float(np.std(np.log(own.clip(min=1) / usual)))
 
 
 def _other_kinds(jaw: Samples, scores: ShapeScores, axes: np.ndarray) -> Iterator[Fault]:
