@@ -111,6 +111,8 @@ def _named(path: Path, entries: list[Path], files: list[Path], words: set[str], 
     loose = [entry for entry in entries if _is_mesh(entry)]
     if words is START_WORDS and (not with_meshes or (loose[1:] and with_meshes == loose)):
         return None  # the folder itself is the start, as with upper_initial.stl and lower_initial.stl
+    if words is START_WORDS and len(usual := [it for it in with_meshes if it.stem.lower() == "initial"]) == 1:
+        return usual[0]
     meant = with_meshes or [entry for entry in named if not held(entry) or any(map(_is_teeth, held(entry)))]
     if len(meant) > 1:
         raise BadInput(

@@ -12,7 +12,7 @@ from .kinds import kind_of
 from .scratch import put_in_place, scratch_in
 from .seals import seal
 
-_inputs: ContextVar[tuple[Path, ...]] = ContextVar("inputs", default=())
+_inputs: ContextVar[frozenset[object]] = ContextVar("inputs", default=frozenset())
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def require_replaceable(file: Path, kind: str | None) -> None:
 @contextmanager
 def sparing(inputs: Iterable[Path]) -> Iterator[None]:
     """Inside, these files are not replaced even if Cuspid wrote them, whatever path leads to them."""
-    before = _inputs.set((*_inputs.get(), *inputs))
+    before = _inputs.set(_inputs.get() | {_identity(file) for file in inputs if file.exists()})
     try:
         yield
     finally:
@@ -76,4 +76,9 @@ def _sealed(file: Path, kind: str | None) -> str | None:
 
 
 def _is_input(file: Path) -> bool:
-    return file.exists() and any(file.samefile(read) for read in _inputs.get() if read.exists())
+    return file.exists() and _identity(file) in _inputs.get()
+
+
+def _identity(file: Path) -> object:
+    status = file.stat()
+    return status.st_dev, status.st_ino or file.resolve()  # some network disks number no files

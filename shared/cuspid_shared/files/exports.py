@@ -21,11 +21,17 @@ _FIRST_TABLES = {
     "check.csv": "Measure,Value\r\nResult,",
     "settings.csv": "Setting,Value\r\n",
 }
+_END_BYTES = 1 << 16
 _TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 
 
 def checksum(file: Path) -> str:
-    return f"{zlib.crc32(file.read_bytes()):08x}"
+    """Of a model only the size and both ends count: reading hundreds of megabytes would stall Blender's window."""
+    size = file.stat().st_size
+    with file.open("rb") as opened:
+        start = opened.read(_END_BYTES if file.suffix == ".stl" else size)
+        opened.seek(max(size - _END_BYTES, len(start)))
+        return f"{size}-{zlib.crc32(start + opened.read()):08x}"
 
 
 def is_exported(file: Path) -> bool:

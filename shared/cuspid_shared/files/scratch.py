@@ -50,7 +50,7 @@ def put_in_place(scratch: Path, earlier: Sequence[Path]) -> None:
     All the earlier ones leave before a new one arrives, so the folder never holds a mixture of two jobs.
     """
     work, folder, names = scratch.parent, scratch.parents[2], sorted(file.name for file in scratch.iterdir())
-    for name in names:
+    for name in names if earlier else ():  # or a power cut could take both the earlier files and the new
         with (scratch / name).open("r+b") as file:
             os.fsync(file.fileno())
     if len(names) == 1 and all(file.name == names[0] for file in earlier):  # a lone file never goes missing

@@ -22,7 +22,7 @@ def folder_of(path, names):
         ("11_final.stl,12_final.stl,notes.txt,.DS_Store", "./", None, None, "notes.txt"),
         ("upper_initial.obj,upper_initial.json,lower_initial.obj", "./", None, None, ""),
         ("initial/11.stl,after photos/a.jpg,_old/11.stl", "initial/", None, None, "_old/; after photos/"),
-        ("initial/11.stl,final/11.stl,final.zip,scans/a.ply", "initial/", "final/", None, "final.zip; scans/"),
+        ("initial/11.stl,final/11.stl,final.zip,pre-op/a.ply", "initial/", "final/", None, "final.zip; pre-op/"),
     ],
 )
 def test_each_thing_is_read_or_listed(tmp_path, names, start, target, settings, unread):
