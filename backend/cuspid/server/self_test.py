@@ -16,13 +16,15 @@ TEETH = (12, 11, 21, 41, 31)
 SIZE = 0.95  # leaves room between the crowns
 
 
-def self_test_plan(workspace: Workspace) -> Plan:
+def self_test_case() -> Case:
     teeth = {}
     for tooth in TEETH:
         model, place = crown_model(tooth, coarse=True), mean_crown(tooth).place.copy()
         place[1, 3] -= LOWER_JAW_DROP_MM * fdi.is_lower(tooth)
         teeth[tooth] = Mesh(SIZE * model.sample(1, seed=0)[0], model.faces).moved(place)
     forward = rigid.compose(np.eye(3), np.array([0, 0, 0.6]))
-    return plan(
-        Case(teeth, {tooth: np.eye(4) if fdi.is_lower(tooth) else forward for tooth in TEETH}), workspace=workspace
-    )
+    return Case(teeth, {tooth: np.eye(4) if fdi.is_lower(tooth) else forward for tooth in TEETH})
+
+
+def self_test_plan(workspace: Workspace) -> Plan:
+    return plan(self_test_case(), workspace=workspace)
