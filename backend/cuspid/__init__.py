@@ -9,6 +9,7 @@ from cuspid_shared import __version__
 _HOMES = {
     "BadInput": "cuspid_shared.errors",
     "Case": "cuspid.intake.case",
+    "Corrector": "cuspid.intake.segmenting.corrections",
     "CuspidError": "cuspid_shared.errors",
     "Limits": "cuspid_shared.settings",
     "Mesh": "cuspid_shared.mesh",
@@ -24,6 +25,7 @@ _HOMES = {
     "export": "cuspid.outputs.exporting",
     "load_case": "cuspid.intake",
     "plan": "cuspid.planning",
+    "segment": "cuspid.intake.segmenting.jaw",
     "render": "cuspid.outputs.video",
 }
 __all__ = ["__version__", *_HOMES]

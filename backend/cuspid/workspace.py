@@ -11,7 +11,7 @@ from cuspid_shared.mesh import MAX_TEETH
 Value = TypeVar("Value")
 
 MOST_TEETH, MOST_TRIANGLES = 4 * MAX_TEETH, 4_000_000  # about 400 MB
-MOST_RESULTS, MOST_NETWORKS = 128, 4
+MOST_RESULTS, MOST_NETWORKS, MOST_SCANS = 128, 6, 4
 
 
 class Cache(Generic[Value]):
@@ -56,6 +56,8 @@ class Workspace:
         self.teeth: Cache[Any] = Cache(MOST_TRIANGLES, lambda it: max(len(it.mesh.faces), MOST_TRIANGLES / MOST_TEETH))
         self.results: Cache[Any] = Cache(MOST_RESULTS)  # small ones: setups and measurements
         self.networks: Cache[Any] = Cache(MOST_NETWORKS)
+        # Scans as the segmenter saw them, so that correcting them is quick.
+        self.scans: Cache[Any] = Cache(MOST_TRIANGLES, lambda it: max(len(it.mesh.faces), MOST_TRIANGLES / MOST_SCANS))
 
 
 DEFAULT_WORKSPACE = Workspace()  # for scripts that bring none of their own

@@ -26,9 +26,9 @@ from cuspid.crowns.reconstruct import low_passed, reconstruct
 from cuspid.crowns.shaping import mesh_of, shape_of
 from cuspid.crowns.training.synchronize import spectrum_of, surface_of
 from cuspid.evaluation.crowns.measures import table
+from cuspid.evaluation.crowns.self_intersection import intersects_itself
 from cuspid.geometry.compiled import on_all_cores
 from cuspid.geometry.queries import distances_mm
-from cuspid.geometry.self_intersection import intersects_itself
 from cuspid.geometry.surface import rim, weld
 from cuspid.intake import load_case, write_stl
 from cuspid.teeth import Tooth, prepare

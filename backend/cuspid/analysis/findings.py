@@ -39,7 +39,7 @@ def with_findings(
     findings += spaces([row for rows in groups for row in rows], plan.settings.closed_gaps, plan.stages)
     findings += [*_ipr_totals(plan), *_estimated_ipr(plan), *lost_pontics(plan)]
     findings.sort(key=lambda each: each["level"] != "warning")
-    return replace(plan, analysis=Analysis(before=before, after=after), findings=findings)
+    return replace(plan, analysis=Analysis(before=before, after=after), findings=findings).with_scans(plan.scans)
 
 
 def finding(kind: str, level: str, teeth: Iterable[int], text: str, stage: int | None = None) -> Finding:

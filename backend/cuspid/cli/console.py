@@ -30,7 +30,8 @@ def as_flag(option: Option) -> str:
     if option.name == "numbers":
         return " ".join(f"--number {shlex.quote(f'{name}={tooth}')}" for name, tooth in option.value.items())
     flag = "--" + option.name.removesuffix("_mm").replace("_", "-")
-    return flag if option.value is None else f"{flag} {shlex.quote(str(option.value))}"
+    value = ",".join(map(str, option.value)) if isinstance(option.value, list) else option.value
+    return flag if value is None else f"{flag} {shlex.quote(str(value))}"
 
 
 def report_left_out(name: str, cause: CuspidError) -> None:

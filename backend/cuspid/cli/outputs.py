@@ -8,6 +8,7 @@ import typer
 from cuspid_shared.delivery.options import LAYOUTS, PRESETS, VideoOptions
 
 from .console import progress_bar
+from .options.reading import Confirm
 from .options.teeth import teeth_in
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Initial = Annotated[Path, typer.Argument(help="The meshes or the saved case that the plan was made from.")]
+Initial = Annotated[Path, typer.Argument(help="The scans, the meshes or the saved case that the plan was made from.")]
 PlanFile = Annotated[Path, typer.Argument(help="plan.json, or its folder.")]
 Name = Annotated[str, typer.Option(help="The patient's name, to be shown. It is never taken from the files.")]
 Attachments = Annotated[
@@ -34,12 +35,19 @@ def export(
     out: Annotated[Path, typer.Option("--out", "-o", help="The folder for the models and the report.")],
     attachments: Attachments = None,
     name: Name = "",
+    confirm: Confirm = None,
 ) -> None:
     """Write a printable model of each jaw at each stage, and a report."""
     from cuspid.outputs.exporting import export
 
     with progress_bar() as progress:
-        files = export(*_loaded(initial, plan, attachments), out, name=name, progress=progress)
+        files = export(
+            *_loaded(initial, plan, attachments),
+            out,
+            name=name,
+            confirm=teeth_in("--confirm", confirm),
+            progress=progress,
+        )
     print(f"Wrote {sum(file.suffix == '.stl' for file in files)} models and {out / 'report.html'}")
 
 

@@ -39,6 +39,7 @@ def plan(
     changes: Record,
     pin: Pins = None,
     pontic: Annotated[list[str] | None, repeatable("36", "Missing teeth that get a generated crown.")] = None,
+    confirm: given.Confirm = None,
     notation: given.Notation = None,
     units: given.Units = None,
     numbers: given.Numbers = None,
@@ -51,7 +52,7 @@ def plan(
 
     with progress_bar() as progress:
         case = _case(initial, target, changes, pin, given.input_options(notation, units, numbers, jaw))
-        settings = case.settings
+        case, settings = case.confirmed(teeth_in("--confirm", confirm)), case.settings
         kept = {tooth for tooth in pontics if tooth in settings.extract and tooth not in settings.setup.close_gaps}
         made = planning.plan(case, keep_gaps=sorted({*settings.keep_gaps, *kept}), progress=progress)
         if pontics:
@@ -74,6 +75,7 @@ def save(
     *,
     changes: Record,
     pin: Pins = None,
+    confirm: given.Confirm = None,
     notation: given.Notation = None,
     units: given.Units = None,
     numbers: given.Numbers = None,
@@ -81,6 +83,7 @@ def save(
 ) -> None:
     """Keep a case with its numbers, scans, target and settings in one file, which every command takes as INITIAL."""
     case = _case(initial, target, changes, pin, given.input_options(notation, units, numbers, jaw))
+    case = case.confirmed(teeth_in("--confirm", confirm))
     case.settings.require_teeth_among(case.teeth)
     case.settings.require_consistent()
     print(*case.notes, f"Wrote {case.save(out)}: {len(case.teeth)} teeth.", sep="\n")

@@ -2,6 +2,7 @@
 
 import typer
 
+from cuspid_shared.doubts import doubts_in_words
 from cuspid_shared.notation import NOTATIONS, in_words, label
 
 from .options import reading as given
@@ -30,3 +31,6 @@ def teeth(
     rows += [("", "", "", f"{arch} gum", name) for name, arch in found.gums.items()]
     rows += [("", "", "", "left out", name) for name in found.left_out]
     print(*("{:<5}{:<11}{:<8}{:<34}{}".format(*row) for row in rows), *found.case.notes, sep="\n")
+    for scan in found.case.scans.values():
+        for _, text in doubts_in_words(scan.unsure, scan.reasons):
+            print(f"Warning: Look at {text}.")

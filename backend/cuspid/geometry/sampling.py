@@ -85,6 +85,11 @@ def areas_of(corners: np.ndarray) -> np.ndarray:
     return np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1) / 2
 
 
+def cells_of(points: np.ndarray, cell_mm: np.ndarray | float) -> np.ndarray:
+    """A number for the cube of a lattice that each point (..., 3) lies in."""
+    return np.floor(points / cell_mm).astype(np.int64) @ (1, 1 << 20, 1 << 40)
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Vectors (..., 3) at length one, or zero."""
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-300)

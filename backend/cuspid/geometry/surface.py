@@ -81,6 +81,31 @@ def holes(edges: np.ndarray) -> np.ndarray:
     return np.unique(_roots(np.array(edges, np.int64, order="C"), edges.max() + 1)[edges[:, 0]], return_inverse=True)[1]
 
 
+def shared_edges(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each edge of just two faces: its first corner (E, 2) in each, and whether both run along it the same way."""
+    keys = _edge_keys(faces)
+    order = np.argsort(keys)
+    keys = keys[order]
+    same = np.pad(keys[1:] >> 1 == keys[:-1] >> 1, 1)
+    first = np.flatnonzero(same[1:-1] & ~same[:-2] & ~same[2:])
+    return np.column_stack([order[first], order[first + 1]]), keys[first] == keys[first + 1]
+
+
+def sheets(corners: np.ndarray, clashing: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """From `shared_edges`: each face's connected sheet, and whether to flip it so that the sheet is wound alike."""
+    # Each face is two items, as it is and flipped; items that can lie side by side are linked.
+    links = corners // 3 * 2
+    links[:, 1] += clashing
+    root = _roots(np.vstack([links, links ^ 1]), 2 * count)[::2]
+    return root // 2, root % 2 == 1
+
+
+def groups(links: np.ndarray, count: int) -> np.ndarray:
+    """Which group, counted from 0, `links` (N, 2) put each of `count` items in."""
+    root = _roots(np.array(links, np.int64, order="C"), count)
+    return (np.cumsum(root == np.arange(count)) - 1)[root]
+
+
 def vertex_normals(mesh: Mesh) -> np.ndarray:
     """Unit normals (V, 3), to which each face adds by its area."""
     normals = _summed_normals(np.ascontiguousarray(mesh.vertices, float), np.array(mesh.faces, np.int32))
@@ -169,13 +194,6 @@ def _without_repeats(mesh: Mesh) -> Mesh:
 
 def _wound_alike(mesh: Mesh) -> Mesh:
     """Flips faces to agree with their neighbours, and each connected sheet to face outward."""
-    keys = _edge_keys(mesh.faces)
-    order = np.argsort(keys)
-    _, first, uses = np.unique(keys[order] >> 1, return_index=True, return_counts=True)
-    one, other = order[first[uses == 2]], order[first[uses == 2] + 1]
-    # Each face is two items, as it is and flipped; items that can lie side by side are linked.
-    links = np.column_stack([one // 3 * 2, other // 3 * 2 + (keys[one] == keys[other])])
-    root = _roots(np.vstack([links, links ^ 1]), 2 * len(mesh.faces))[::2]
-    sheet, flip = root // 2, root % 2 == 1
+    sheet, flip = sheets(*shared_edges(mesh.faces), len(mesh.faces))
     flip ^= (np.bincount(sheet, _volumes(mesh.vertices, mesh.faces) * np.where(flip, -1, 1)) < 0)[sheet]
     return Mesh(mesh.vertices, np.where(flip[:, None], mesh.faces[:, ::-1], mesh.faces))

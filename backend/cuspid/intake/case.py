@@ -1,7 +1,7 @@
 """A patient's teeth as they stand, where they should go, and how."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.fdi import Arch
 from cuspid_shared.mesh import Mesh, require_within_limits
+from cuspid_shared.plan.entries import ScanRecord
 from cuspid_shared.records import Record
 from cuspid_shared.settings import Settings
 
-from .case_file import CaseFile, Index, MeshEntry, ScanEntry, damage_in
-from .meshes.bodies import without_specks
+from .case_file import CaseFile, Index, MeshEntry, damage_in
 from .scan import GUM, NEITHER, Scan
 
 
@@ -43,6 +43,22 @@ class Case:
             case = case.with_scan(arch, scan)
         return case
 
+    @property
+    def unsure(self) -> list[int]:
+        return sorted(tooth for scan in self.scans.values() for tooth in scan.unsure)
+
+    @property
+    def scan_records(self) -> dict[str, ScanRecord]:
+        return {arch: scan.record() for arch, scan in self.scans.items()}
+
+    def confirmed(self, teeth: Collection[int]) -> "Case":
+        """With these teeth no longer unsure: a person has looked, and they are right as they are."""
+        if unknown := set(teeth) - {*self.teeth, *self.unsure}:
+            raise BadInput(f"The case neither has nor doubts {fdi.listed(unknown)}. Confirm only its own teeth.")
+        return (
+            replace(self, scans={arch: scan.confirmed(teeth) for arch, scan in self.scans.items()}) if teeth else self
+        )
+
     def with_scan(self, arch: Arch, scan: Scan) -> "Case":
         """With this jaw's scan in place of its earlier one. Only the teeth whose triangles differ are cut again."""
         earlier = self.scans.get(arch)
@@ -51,9 +67,8 @@ class Case:
             raise BadInput(f"The {arch} scan cannot hold {fdi.listed(foreign)}: that is elsewhere. Check the label.")
         is_same = earlier is not None and earlier.mesh is scan.mesh
         changed = scan.differs_in(earlier) if earlier and is_same else {GUM, *own, *scan.teeth}
-        parts = {label: scan.cut(label) for label in changed - {NEITHER}}
-        gums = self.gums | ({arch: parts.pop(GUM)} if GUM in parts else {})
-        parts = {tooth: mesh and _cleaned(mesh) for tooth, mesh in parts.items()}
+        parts = {tooth: scan.tooth(tooth) for tooth in changed - {NEITHER, GUM}}
+        gums = self.gums | ({arch: scan.cut(GUM)} if GUM in changed else {})
         teeth = {tooth: mesh for tooth, mesh in sorted((self.teeth | parts).items()) if mesh}
         # Another surface may lie anywhere, so the motions that were made for the earlier one mean nothing on it.
         kept = teeth.keys() if is_same else teeth.keys() - changed
@@ -90,11 +105,13 @@ class Case:
                 raise BadInput(f"The {arch} scan cannot hold {fdi.listed(foreign)}. Give numbers of that jaw.")
             labels = scan.labels.copy()
             for tooth in scan.teeth:
-                labels[scan.labels == tooth] = new.get(tooth, NEITHER)
-            scans[arch] = Scan(scan.mesh, labels, tuple(tooth for tooth in scan.unsure if tooth not in numbers))
+                # What the segmenter took for a tooth, and is none, must not leave a hole.
+                labels[scan.labels == tooth] = new.get(tooth, GUM if scan.smooth else NEITHER)
+            scans[arch] = replace(scan.confirmed(numbers), labels=labels)
         teeth = {new[tooth]: self.teeth[tooth] for tooth in sorted(new, key=new.__getitem__)}
         target = self.target and {new[tooth]: motion for tooth, motion in self.target.items() if tooth in new}
-        return replace(self, teeth=teeth, target=target, scans=scans, unchecked=True)
+        healed = {arch: gum for arch, scan in scans.items() if scan.smooth and (gum := scan.cut(GUM))}
+        return replace(self, teeth=teeth, target=target, gums=self.gums | healed, scans=scans, unchecked=True)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the file `path` if its name ends in .cuspid, or else `case.cuspid` in that folder. Gives the file."""
@@ -109,7 +126,7 @@ class Case:
 
         index = Index(
             mm_per_input_unit=self.mm_per_input_unit,
-            scans={arch: ScanEntry(mesh=f"scans/{arch}", unsure=list(it.unsure)) for arch, it in self.scans.items()},
+            scans={arch: it | {"mesh": f"scans/{arch}"} for arch, it in self.scan_records.items()},
             teeth={str(n): stored(f"teeth/{n}", it, self.scans.get(fdi.arch_of(n)), n) for n, it in self.teeth.items()},
             gums={arch: stored(f"gums/{arch}", it, self.scans.get(arch), GUM) for arch, it in self.gums.items()},
             target=None if self.target is None else {str(n): np.asarray(it).tolist() for n, it in self.target.items()},
@@ -118,18 +135,16 @@ class Case:
             unchecked=self.unchecked,
         )
         meshes |= {f"scans/{arch}": scan.mesh for arch, scan in self.scans.items()}
-        labels = {f"scans/{arch}": scan.labels for arch, scan in self.scans.items()}
-        return CaseFile(index, meshes, labels, self.unknown).write(Path(path))
+        return CaseFile(index, meshes, self.unknown).write(Path(path))
 
     @classmethod
     def load(cls, file: str | os.PathLike[str]) -> "Case":
         """Read a file that `save` wrote."""
         with damage_in(Path(file)):
             stored = CaseFile.read(Path(file))
-            index, meshes, labels, unknown = stored.index, stored.meshes, stored.labels, stored.unknown
+            index, meshes, unknown = stored.index, stored.meshes, stored.unknown
             scans = {
-                _arch(arch): Scan(meshes[entry["mesh"]], labels[entry["mesh"]], tuple(entry["unsure"]))
-                for arch, entry in index["scans"].items()
+                _arch(arch): Scan.from_record(meshes[entry["mesh"]], entry) for arch, entry in index["scans"].items()
             }
 
             def restored(entry: MeshEntry, arch: Arch, label: int) -> Mesh:
@@ -148,14 +163,6 @@ class Case:
         target = None if index["target"] is None else motions
         unit, notes = index["mm_per_input_unit"], tuple(index["notes"])
         return cls(teeth, target, gums, unit, notes, scans, settings, index["unchecked"], unknown)
-
-
-def _cleaned(tooth: Mesh) -> Mesh:
-    """A label on two large bodies may be halfway through its correction, so it is refused only when it is used."""
-    try:
-        return without_specks(tooth, "")
-    except BadInput:
-        return tooth
 
 
 def _arch(name: str) -> Arch:

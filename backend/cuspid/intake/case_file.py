@@ -17,7 +17,7 @@ from cuspid_shared.errors import BadInput
 from cuspid_shared.files import require_replaceable, staged
 from cuspid_shared.files.kinds import SAVED_CASE
 from cuspid_shared.mesh import MAX_TRIANGLES_A_CASE, Mesh
-from cuspid_shared.plan.entries import Matrix
+from cuspid_shared.plan.entries import Matrix, ScanRecord
 from cuspid_shared.records import Record, conformed, merged
 
 from .folders import mesh_files
@@ -32,14 +32,9 @@ class MeshEntry(TypedDict):
     mesh: str | None  # the folder of its arrays; None for a mesh that is cut from its jaw's scan
 
 
-class ScanEntry(TypedDict):
-    mesh: str
-    unsure: list[int]
-
-
 class Index(TypedDict):
     mm_per_input_unit: float
-    scans: dict[str, ScanEntry]
+    scans: dict[str, ScanRecord]  # each `mesh` is the folder of its arrays
     teeth: dict[str, MeshEntry]
     gums: dict[str, MeshEntry]
     target: dict[str, Matrix] | None
@@ -52,7 +47,6 @@ class Index(TypedDict):
 class CaseFile:
     index: Index
     meshes: dict[str, Mesh]
-    labels: dict[str, np.ndarray]
     unknown: Record  # the `fields` of the index and the `members` of the zip that this Cuspid does not know
 
     def write(self, path: Path) -> Path:
@@ -60,7 +54,6 @@ class CaseFile:
         require_replaceable(file, SAVED_CASE)
         self._require_same_patient(file)
         arrays = {f"{name}/{part}": getattr(it, part) for name, it in self.meshes.items() for part in _PARTS}
-        arrays |= {f"{name}/labels": labels for name, labels in self.labels.items()}
         index = merged({"format": FORMAT, "units": "mm", **self.index}, self._unknown_fields())
         with staged(file.parent) as scratch, zipfile.ZipFile(scratch / file.name, "w") as archive:
             archive.writestr(INDEX, json.dumps(index))
@@ -111,14 +104,13 @@ class CaseFile:
                 raise ValueError("its unit is not a length")
             names = {entry["mesh"] for group in _ENTRIES for entry in data[group].values()} - {None}
             meshes = {name: _checked(*(array(f"{name}/{part}") for part in _PARTS)) for name in names}
-            labels = {entry["mesh"]: array(f"{entry['mesh']}/labels") for entry in index["scans"].values()}
             unknown = {"fields": _unknown_in(data), "members": {name: archive.read(name) for name in sorted(unread)}}
         require_case_triangles(sum(len(mesh.faces) for mesh in meshes.values()))
-        return cls(index, meshes, labels, {name: found for name, found in unknown.items() if found})
+        return cls(index, meshes, {name: found for name, found in unknown.items() if found})
 
 
 _PARTS = ("vertices", "faces")
-_ENTRIES: dict[str, Any] = {"scans": ScanEntry, "teeth": MeshEntry, "gums": MeshEntry}
+_ENTRIES: dict[str, Any] = {"scans": ScanRecord, "teeth": MeshEntry, "gums": MeshEntry}
 
 
 def saved_case_at(path: Path) -> Path | None:

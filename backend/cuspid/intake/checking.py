@@ -31,6 +31,8 @@ def with_checked_labels(case: Case, confirmed: Collection[int] = ()) -> Case:
     _require_solid(case.teeth)
     if not case.unchecked:
         return case
+    # The segmenter has made its own checks of the teeth that no person has changed.
+    confirmed = {*confirmed, *(tooth for scan in case.scans.values() for tooth in set(scan.teeth) - scan.settled)}
     if specks := [tooth for tooth in specks_among(case.teeth) if tooth not in confirmed]:
         case = replace(case.renumbered(dict.fromkeys(specks, 0)), notes=(*case.notes, specks_note(specks)))
     samples = {tooth: points for tooth, mesh in case.teeth.items() if (points := sample(mesh)) is not None}

@@ -1,14 +1,13 @@
 """Files and folders as meshes with names, in the files' own coordinates and units."""
 
 import os
-import re
 from collections.abc import Collection
 from pathlib import Path
 
 from cuspid.files import FORMATS, count_triangles, read_objects, reading_errors, size_checks
 from cuspid.geometry.parts import joined
-from cuspid_shared.delivery.folders import MODEL_NAMES, MODELS_INDEX
 from cuspid_shared.errors import BadInput
+from cuspid_shared.files.kinds import is_stage_model
 from cuspid_shared.mesh import Mesh, require_within_limits
 
 from .meshes import names
@@ -33,9 +32,7 @@ def mesh_files(path: Path) -> dict[str, Path]:
         if not path.is_dir():
             path.stat()
             return {path.name: path}
-        entries = sorted(path.iterdir())
-        if (path / MODELS_INDEX).exists():  # exported beside the teeth: upper_11.stl is then a stage, not a tooth
-            entries = [entry for entry in entries if not re.fullmatch(MODEL_NAMES, entry.name)]
+        entries = [entry for entry in sorted(path.iterdir()) if not is_stage_model(entry)]
         folders = [entry for entry in entries if entry.is_dir() and not entry.name.startswith(".")]
         entries += [entry for jaw in folders if names.arch_in_name(jaw.name) for entry in sorted(jaw.iterdir())]
         files = [

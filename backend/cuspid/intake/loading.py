@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from cuspid.files.size_checks import require_mesh_count
+from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput, fault
 from cuspid_shared.mesh import Mesh
@@ -26,6 +27,7 @@ from .meshes.units import scaled
 from .numbering.identify import Identity
 from .options import LEFT_OUT, Options
 from .recognition import Recognized, recognize_with
+from .segmenting.surfaces import may_be_scans, scans_of
 from .target import find_motions
 
 SMALLEST_GUM_SPREAD_MM = 7.0
@@ -39,10 +41,11 @@ def load_case(
     units: str | float | None = None,
     numbers: Mapping[str, int] | None = None,
     jaw: str | None = None,
+    workspace: Workspace = DEFAULT_WORKSPACE,
 ) -> Case:
     """Read a case from a folder, a file or a saved case, and its target from another, in place of a saved one.
 
-    Teeth that the target lacks get no motion.
+    Raw scans are segmented. Teeth that the target lacks get no motion.
 
     The options are needed only where a message asks for them:
     notation: 'fdi', 'universal' or 'palmer'; or 'none', to ignore the names and go by the geometry.
@@ -51,19 +54,72 @@ def load_case(
     jaw: 'upper' or 'lower', where the files hold only one.
     """
     options = Options.checked(notation, units, numbers, jaw)
-    return recognize_at(Path(initial), None if target is None else read_target(Path(target), options), options).case
+    ends = None if target is None else read_target(Path(target), options, workspace)
+    return recognize_at(Path(initial), ends, options, workspace).case
 
 
-def recognize_at(initial: Path, target: Mapping[str, Mesh] | None, options: Options) -> Recognized:
-    """A saved case has its unit and its numbers, so of the options only corrections of numbers apply to it."""
-    if not (file := saved_case_at(initial)):
-        return recognize_with(read_meshes(initial, options.left_out), target, options)
-    case = Case.load(file)
+def recognize_at(
+    initial: Path, target: Mapping[str, Mesh] | None, options: Options, workspace: Workspace = DEFAULT_WORKSPACE
+) -> Recognized:
+    if file := saved_case_at(initial):
+        return _corrected(Case.load(file), target, options)
+    meshes = read_meshes(initial, options.left_out)
+    if found := recognize_scans(meshes, target, options, workspace):
+        return found
+    found = recognize_with(meshes, target, options)
+    if not found.case.gums:
+        return found
+    from .segmenting.draft import Eye
+    from .segmenting.overlooked import with_overlooked_teeth
+
+    case = with_overlooked_teeth(found.case, Eye(workspace))
+    new = {f"{_name_of(tooth)} in the gum": tooth for tooth in case.teeth.keys() - found.case.teeth.keys()}
+    return replace(found, case=case, numbers=found.numbers | new)
+
+
+def recognize_scans(
+    meshes: Mapping[str, Mesh],
+    target: Mapping[str, Mesh] | None,
+    options: Options,
+    workspace: Workspace,
+    model: Path | None = None,
+) -> Recognized | None:
+    """None unless the meshes are raw scans. Each jaw's `gums` entry has its scan's name."""
+    if not may_be_scans(meshes):
+        return None
+    from .segmenting.draft import Eye
+    from .segmenting.raw import segmented
+
+    if not (raw := segmented(meshes, options, Eye(workspace, model))):
+        return None
+    return replace(_corrected(raw.case, target, options), gums=raw.jaws, left_out=raw.left_out)
+
+
+def segment_at(path: Path, options: Options, model: Path | None = None) -> Case:
+    """The case of raw scans; or a saved case or labelled scans, segmented again but for what a person has settled."""
+    from .segmenting.corrections import Corrector
+    from .segmenting.draft import Eye
+
+    if not saved_case_at(path):
+        found = recognize_scans(read_meshes(path, options.left_out), None, options, DEFAULT_WORKSPACE, model)
+        if found:
+            return found.case
+    case = recognize_at(path, None, options).case
+    if not case.scans:
+        raise BadInput(f"{path} holds separate teeth, so there is nothing to segment. Plan it, or keep it with `save`.")
+    for arch, scan in case.scans.items():
+        case = case.with_scan(arch, Corrector(scan, Eye(model=model)).segmented_again())
+    case.settings.require_teeth_among(case.teeth)
+    return with_checked_labels(case)
+
+
+def _corrected(case: Case, target: Mapping[str, Mesh] | None, options: Options) -> Recognized:
+    """This case has its unit and its numbers, so of the options only corrections of numbers apply to it."""
     numbers = {name: tooth for tooth in case.teeth for name in (_name_of(tooth), str(tooth))}
     for name, tooth in options.numbers.items():
         if name not in numbers and not any(answers_to(other, name) for other in target or ()) and tooth != LEFT_OUT:
             example = _name_of(min(case.teeth))
-            raise BadInput(number_option(name, tooth), f" names no tooth of the saved case. Give one like '{example}'.")
+            raise BadInput(number_option(name, tooth), f" names no tooth of the case. Give one like '{example}'.")
     if corrections := {numbers[name]: tooth for name, tooth in options.numbers.items() if name in numbers}:
         case = case.renumbered(corrections)
     case = with_checked_labels(case, corrections.values())
@@ -73,12 +129,16 @@ def recognize_at(initial: Path, target: Mapping[str, Mesh] | None, options: Opti
     return Recognized(case, {_name_of(tooth): tooth for tooth in case.teeth}, gums, [])
 
 
-def read_target(path: Path, options: Options) -> dict[str, Mesh]:
-    """A saved case as a target stands for its teeth as they start."""
+def read_target(path: Path, options: Options, workspace: Workspace = DEFAULT_WORKSPACE) -> dict[str, Mesh]:
+    """A saved case or raw scans as a target stand for their teeth as they start."""
     if file := saved_case_at(path):
         case = Case.load(file)
-        return {f"FDI {tooth}": scaled(mesh, 1 / case.mm_per_input_unit) for tooth, mesh in case.teeth.items()}
-    return read_meshes(path, options.left_out)
+    else:
+        meshes = read_meshes(path, options.left_out)
+        if not (found := recognize_scans(meshes, None, replace(options, numbers={}), workspace)):
+            return meshes
+        case = found.case
+    return {f"FDI {tooth}": scaled(mesh, 1 / case.mm_per_input_unit) for tooth, mesh in case.teeth.items()}
 
 
 def with_target(case: Case, target: Mapping[str, Mesh], options: Options) -> Case:
@@ -98,7 +158,7 @@ def meshes_for_plan(initial: str | os.PathLike[str], plan: Plan) -> Case:
     if file := saved_case_at(Path(initial)):
         saved = Case.load(file)
         teeth = _found(plan, {mesh.hash: mesh for mesh in saved.teeth.values()}, initial)
-        return Case(teeth, _last_poses(plan), saved.gums, plan.mm_per_input_unit)
+        return Case(teeth, _last_poses(plan), saved.gums, plan.mm_per_input_unit, scans=saved.scans)
     files = mesh_files(Path(initial))
     require_mesh_count(len(files))
     meshes: dict[str, Mesh] = {}
@@ -110,14 +170,18 @@ def meshes_for_plan(initial: str | os.PathLike[str], plan: Plan) -> Case:
         except BadInput as error:  # it matters only if a tooth is missing
             faults.append(f" {error}")
 
-    by_hash, others = _searched(with_arches_split(meshes), plan)
-    if by_hash.keys() < set(plan.meshes.values()):  # an arch stays whole beside loose teeth, unless those were left out
+    cut = Case.from_scans(*scans_of(plan, meshes))
+    by_hash, others = {mesh.hash: mesh for mesh in cut.teeth.values()}, dict[str, Mesh]()
+    if not by_hash.keys() >= set(plan.meshes.values()) or len(cut.gums) < len(cut.scans):
+        loose, others = _searched(with_arches_split(meshes), plan)
+        by_hash |= loose
+    if set(plan.meshes.values()) - by_hash.keys():  # an arch stays whole beside loose teeth, unless those were left out
         for name, mesh in meshes.items():
             by_hash |= _searched(with_arches_split({name: mesh}), plan)[0]
     teeth = _found(plan, by_hash, initial, "".join(faults[:1]))
     samples = {tooth: points for tooth, mesh in teeth.items() if others and (points := sample(mesh)) is not None}
     gums = {arch: others[name] for name, arch in find_gums(others, samples).items()}
-    return Case(teeth, _last_poses(plan), gums, plan.mm_per_input_unit)
+    return Case(teeth, _last_poses(plan), gums | cut.gums, plan.mm_per_input_unit, scans=cut.scans)
 
 
 def _searched(meshes: Mapping[str, Mesh], plan: Plan) -> tuple[dict[str, Mesh], dict[str, Mesh]]:

@@ -2,16 +2,16 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from cuspid.intake import write_stl
 from cuspid.intake.case import Case
 from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
 from cuspid_shared.delivery.folders import replacing_export
-from cuspid_shared.errors import NoValidPlan, first_few
+from cuspid_shared.errors import BadInput, NoValidPlan, Option, fault, first_few
 from cuspid_shared.files.exports import MODELS_INDEX, REPORT, checksum
-from cuspid_shared.plan import Plan
+from cuspid_shared.plan import UNSURE, Plan
 from cuspid_shared.progress import Progress, part_of, silent
 
 from .animation import animation_of
@@ -28,16 +28,37 @@ def export(
     folder: str | os.PathLike[str],
     *,
     name: str = "",
+    confirm: Collection[int] = (),
     workspace: Workspace = DEFAULT_WORKSPACE,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Write the stage models, the report and its tables, all of them or none. `name` is the patient's, if any."""
-    treatment = valid_treatment(case, plan, progress, workspace)
+    """Write the stage models, the report and its tables, all of them or none. `name` is the patient's, if any.
+
+    Teeth that the segmenter is unsure of must have been confirmed, in the case or with `confirm`.
+    """
+    treatment = valid_treatment(case, _confirmed(plan, case, confirm), progress, workspace)
     with replacing_export(folder) as scratch:
         return [Path(folder, file.name) for file in written_files(treatment, scratch, name, progress)]
 
 
+def _confirmed(plan: Plan, case: Case, teeth: Collection[int]) -> Plan:
+    """The case may have been confirmed since it was planned."""
+    records = plan.scans | case.scan_records
+    return plan.with_scans(
+        {arch: it | {"unsure": sorted(set(it["unsure"]) - set(teeth))} for arch, it in records.items()}
+    )
+
+
 def valid_treatment(case: Case, plan: Plan, progress: Progress, workspace: Workspace) -> Treatment:
+    if plan.unsure:
+        doubts = [each for each in plan.with_scans(plan.scans).findings if each["kind"] == UNSURE]
+        raise BadInput(
+            f"Some teeth are unsure, so nothing is exported. {' '.join(each['text'] for each in doubts)} Correct what "
+            "is wrong and plan again, and confirm what is right with ",
+            Option("confirm", plan.unsure),
+            ".",
+            faults=[fault(UNSURE, each["teeth"], "the segmenter is unsure of it") for each in doubts],
+        )
     treatment = Treatment(case, plan, progress, workspace)
     if not treatment.plan.valid:
         cause = first_few(treatment.plan.check["faults"]) or "it is marked as invalid"

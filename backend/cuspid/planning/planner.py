@@ -98,8 +98,6 @@ def problem_of(
         target = without_motions(target, superimposed)
         relation = relation.given(teeth, superimposed, settings.jaw_movement)
     notes = [*case.notes, *filter(None, [relation.note])]
-    if unsure := [tooth for scan in case.scans.values() for tooth in scan.unsure]:
-        notes.append(f"The scan marks {fdi.listed(unsure)} as unsure. Look at the outline and the number.")
     end, held_back = _end_frames(teeth, target, settings)
     problem = StagingProblem(tuple(teeth.values()), end, settings, relation, superimposed)
     notes += [*remarks, *(each["text"] for each in _moved_jaws(problem))]
@@ -191,6 +189,7 @@ def plan_of(
         mm_per_input_unit=case.mm_per_input_unit,
         target="automatic" if case.target is None else "given",
         superimposed={arch: motion.tolist() for arch, motion in problem.superimposed.items()},
+        scans=case.scan_records,
         ipr=ipr_schedule(clearance, motion.frames),
         extractions=[Extraction(tooth=tooth, stage=stage) for tooth, stage in sorted(settings.extract.items())],
         attachments=suggest_attachments(teeth, last, settings.attachments),

@@ -11,6 +11,7 @@ import bpy
 import numpy as np
 
 from cuspid_shared.errors import BadInput
+from cuspid_shared.files.kinds import is_stage_model
 from cuspid_shared.wire.client import Steps
 from cuspid_shared.wire.messages import Upload
 from cuspid_shared.wire.packets import require_within_limit
@@ -27,7 +28,7 @@ def folder_contents(blender_path: str) -> Steps[dict[str, Any]]:
     path = Path(bpy.path.abspath(blender_path))
     with _reading(path):
         if path.is_dir():
-            folder, only, found = path, "", _listing(path)
+            folder, only, found = path, "", [file for file in _listing(path) if not is_stage_model(file)]
         else:
             path.stat()
             folder, only, found = path.parent, path.name, [f for f in path.parent.iterdir() if f.stem == path.stem]

@@ -5,7 +5,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from .exports import is_exported
+from .exports import MODEL_NAMES, is_exported
 from .seals import sealed_as
 
 EXPORTED, PLAN, SAVED_CASE, SUMMARY = "file of an export", "plan", "saved case", "summary of a batch"
@@ -28,6 +28,11 @@ def kind_of(file: Path) -> str | None:
         return _kind_of(file) if file.is_file() and not file.is_symlink() else None
     except (OSError, ValueError, LookupError, TypeError, RecursionError, zipfile.BadZipFile):
         return None
+
+
+def is_stage_model(file: Path) -> bool:
+    """Exported beside the teeth, upper_11.stl is a stage and not a tooth."""
+    return bool(re.fullmatch(MODEL_NAMES, file.name)) and kind_of(file) == EXPORTED
 
 
 def _kind_of(file: Path) -> str | None:

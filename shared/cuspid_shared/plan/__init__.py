@@ -2,21 +2,23 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_type_hints
 
 import numpy as np
 
 from .. import fdi, rigid
+from ..doubts import doubts_in_words
 from ..errors import BadInput
 from ..files import staged
 from ..movements import movements_csv
 from ..records import Record, conformed, merged
 from ..settings import MAX_STAGES, Settings
-from .entries import Analysis, Attachment, Check, Extraction, Finding, Ipr, Matrix, PonticRecord
+from .entries import Analysis, Attachment, Check, Extraction, Finding, Ipr, Matrix, PonticRecord, ScanRecord
 
 FORMAT = 1
+UNSURE = "unsure-tooth"
 
 
 @dataclass(eq=False)
@@ -32,6 +34,7 @@ class Plan:
     mm_per_input_unit: float = 1.0
     target: str | None = None  # 'given' or 'automatic'; None where a file does not say
     superimposed: dict[str, Matrix] = field(default_factory=dict)  # by jaw, the motion taken out of the given target
+    scans: dict[str, ScanRecord] = field(default_factory=dict)  # by jaw, where the teeth were cut from one
     ipr: list[Ipr] = field(default_factory=list)
     extractions: list[Extraction] = field(default_factory=list)
     pontics: list[PonticRecord] = field(default_factory=list)
@@ -46,6 +49,19 @@ class Plan:
     def other_notes(self) -> list[str]:
         """The notes that repeat no finding."""
         return [note for note in self.notes if all(note != finding["text"] for finding in self.findings)]
+
+    @property
+    def unsure(self) -> list[int]:
+        return sorted(tooth for scan in self.scans.values() for tooth in scan["unsure"])
+
+    def with_scans(self, scans: dict[str, ScanRecord]) -> "Plan":
+        """With these records of the same labels, and a finding for each doubt that they still hold."""
+        doubts = [
+            Finding(kind=UNSURE, level="warning", teeth=teeth, stage=None, text=f"Look at {text}.")
+            for scan in scans.values()
+            for teeth, text in doubts_in_words(scan["unsure"], {int(n): why for n, why in scan["reasons"].items()})
+        ]
+        return replace(self, scans=scans, findings=doubts + [it for it in self.findings if it["kind"] != UNSURE])
 
     @property
     def stages(self) -> int:
@@ -106,6 +122,9 @@ class Plan:
     def _require_readable_records(self) -> None:
         if not 0 < self.mm_per_input_unit < np.inf:
             raise ValueError("mm_per_input_unit is not a length")
+        for scan in self.scans.values():
+            for tooth in (*scan["unsure"], *map(int, scan["reasons"])):
+                fdi.checked(tooth)
         for arch, motion in self.superimposed.items():
             if arch not in fdi.ARCHES or np.ndim(motion) != 2 or not rigid.is_rigid(np.array(motion), 1e-4):
                 raise ValueError("what was superimposed is not a jaw's rigid motion")
@@ -151,6 +170,7 @@ class Plan:
 _RECORDS = (
     "target",
     "superimposed",
+    "scans",
     "ipr",
     "extractions",
     "pontics",

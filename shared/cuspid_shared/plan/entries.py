@@ -44,6 +44,17 @@ class PonticRecord(TypedDict):
     mesh: dict[str, Any]
 
 
+class ScanRecord(TypedDict):
+    """How the teeth were cut from a scan. Triangles' values are a byte each, deflated and in base 64."""
+
+    mesh: str  # its hash
+    labels: str
+    smooth: bool  # the margins run across the triangles
+    unsure: list[int]
+    reasons: dict[str, str]  # by tooth, keys of `doubts.REASONS`
+    corrected: str | None  # 1 where a person has settled the label
+
+
 class Finding(TypedDict):
     """What a clinician must know of a plan."""
 

@@ -11,7 +11,7 @@ from cuspid.crowns import crown_model, dentition
 from cuspid.crowns.model import network
 from cuspid.crowns.model.library import library
 from cuspid.crowns.sampler import CrownSampler
-from cuspid.geometry.self_intersection import intersects_itself
+from cuspid.evaluation.crowns.self_intersection import intersects_itself
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 

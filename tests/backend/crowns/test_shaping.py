@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from cuspid.crowns.shaping import Shape, blend, like, mesh_of, shape_of, variation
+from cuspid.evaluation.crowns.self_intersection import intersects_itself
 from cuspid.geometry.queries import distances_mm
-from cuspid.geometry.self_intersection import intersects_itself
 from cuspid_shared.errors import BadInput
 
 SHAPE = shape_of(26, np.linspace(-1, 1, 16), np.array([1.1, 1.0, 0.9]))

@@ -8,7 +8,7 @@ import typer
 from cuspid_shared.errors import BadInput
 
 Initial = Annotated[
-    Path, typer.Argument(help="The teeth as they stand: a folder of meshes, one file, or a saved case.")
+    Path, typer.Argument(help="The teeth as they stand: raw scans, a folder of meshes, one file, or a saved case.")
 ]
 Target = Annotated[
     Path | None, typer.Option(help="The same teeth where they should end. Default: a saved target, or automatic setup.")
@@ -25,6 +25,9 @@ Numbers = Annotated[
     typer.Option("--number", metavar="NAME=FDI", help="Give a mesh its number, or 0 to leave it out. Repeatable."),
 ]
 Jaw = Annotated[str | None, typer.Option(metavar="upper|lower", help="The jaw, where the files hold only one.")]
+Confirm = Annotated[
+    list[str] | None, typer.Option(metavar="17,27", help="Unsure teeth that you have looked at, and that are right.")
+]
 
 
 def input_options(notation: Notation, units: Units, numbers: Numbers, jaw: Jaw) -> dict[str, Any]:

@@ -89,6 +89,14 @@ def teeth_of_arch(mesh: Mesh) -> list[Mesh]:
     return [part(mesh.vertices, mesh.faces[owner[body] == index]) for index in large]
 
 
+def halves_of(mesh: Mesh) -> list[Mesh]:
+    """Its two largest bodies, if they are alike in size, as two jaws in one file are; otherwise none."""
+    _, body, areas = _bodies(mesh)
+    largest = np.argsort(-areas, kind="stable")[:2]
+    is_pair = len(largest) == 2 and areas[largest[1]] > LARGEST_SPECK * areas[largest[0]]
+    return [part(mesh.vertices, mesh.faces[body == index]) for index in largest] if is_pair else []
+
+
 def shared_bodies(meshes: Sequence[Mesh]) -> list[set[int]]:
     """For each mesh, the connected surfaces that it is part of when all are welded together."""
     body = _bodies(joined(meshes))[1]

@@ -26,6 +26,7 @@ _ARCHES: dict[Arch, set[str]] = {
     "upper": {"upper", "maxillary", "maxilla", "upperjaw"},
     "lower": {"lower", "mandibular", "mandible", "lowerjaw"},
 }
+_BITE_WORDS = {"bite", "bitescan", "buccal", "occlusion", "totaljaw"}
 _GUM_WORDS = {"gum", "gums", "gingiva", "gingivae", "gingival"}
 _HARDWARE_WORDS = {"attachment", "attachments", "bracket", "brackets", "button", "wire", "axis", "landmarks", "pulp"}
 _MILK_WORDS = {"milk", "deciduous", "primary", "baby"}
@@ -108,6 +109,11 @@ def arch_in_name(name: str) -> Arch | None:
 
 def is_body(name: str) -> bool:
     return f"{OBJECT_MARK}{BODY} " in name
+
+
+def says_bite(name: str) -> bool:
+    """'BiteScan2.stl', but not 'upper in occlusion.stl'."""
+    return not _BITE_WORDS.isdisjoint(_words(name)) and not arch_in_name(name)
 
 
 def says_gum(name: str) -> bool:

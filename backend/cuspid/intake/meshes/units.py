@@ -57,7 +57,7 @@ def mm_per_unit(girths: Mapping[str, float], numbers: Mapping[str, int], stated:
         "millimetres nor in centimetres, metres or inches. If they are teeth, give the unit's length in millimetres, "
         "which seems to be near ",
         Option("units", float(f"{1 / size:.2g}")),
-        ". If this is a whole jaw, segment it into teeth first.",
+        ". If this is a whole jaw, no teeth were found on it: check the scan and its unit.",
     )
 
 

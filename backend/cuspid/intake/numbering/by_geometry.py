@@ -7,7 +7,7 @@ Teeth that are worn, or lack their enamel, stand where whole ones would. So thei
 """
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -87,7 +87,7 @@ def _rows(samples: Mapping[str, np.ndarray], layout: Layout, pins: Mapping[str, 
     """Each arch of the layout, as the upper one and as the lower."""
     names = list(samples)
     return [
-        {arch: _Row.of({names[i]: samples[names[i]] for i in members}, curve, arch, pins) for arch in fdi.ARCHES}
+        {arch: Row.of({names[i]: samples[names[i]] for i in members}, curve, arch, pins) for arch in fdi.ARCHES}
         for members, curve in layout
     ]
 
@@ -130,7 +130,7 @@ def _numbered(rows: "_Rows", count: int, jaw: Arch | None, odds: float) -> Numbe
     return result
 
 
-def _shared_out(rows: list["_Row"]) -> list["_Row"]:
+def _shared_out(rows: list["Row"]) -> list["Row"]:
     """A mesh that both arches would take goes to the one that would miss it more."""
     while len(rows) == 2:
         solved = [row.cheapest() for row in rows]
@@ -146,7 +146,7 @@ def _shared_out(rows: list["_Row"]) -> list["_Row"]:
 
 
 @dataclass(frozen=True)
-class _Row:
+class Row:
     """The N meshes of one arch, from the patient's right to their left, and the S numbers that they can have."""
 
     names: list[str]
@@ -157,13 +157,24 @@ class _Row:
     if_worn: tuple[np.ndarray, np.ndarray]  # the costs and the places, where the shapes say little
 
     @classmethod
-    def of(cls, samples: Mapping[str, np.ndarray], curve: Curve, arch: Arch, pins: Mapping[str, int]) -> "_Row":
+    def of(
+        cls,
+        samples: Mapping[str, np.ndarray],
+        curve: Curve,
+        arch: Arch,
+        pins: Mapping[str, int],
+        known: Mapping[str, ShapeScores] | None = None,
+    ) -> "Row":
+        """`known` has each mesh's scores `against_all`, if they were worked out before."""
         crowns = {name: _crown(points, curve.biteward).mean(0) for name, points in samples.items()}
         # Seen from the bite, the upper arch runs clockwise from right to left, and the lower anticlockwise.
         names = sorted(samples, key=lambda name: curve.polar(crowns[name])[0], reverse=arch == "upper")
         centres, clouds = np.array([crowns[name] for name in names]), [samples[name] for name in names]
         teeth, axes = fdi.along_arch(fdi.PERMANENT + fdi.MILK, arch), curve.tooth_axes(centres)
-        scores = _against_all(clouds, axes, teeth)
+        if known:
+            scores = ShapeScores(*np.array([list(vars(known[name]).values()) for name in names]).swapaxes(0, 1))
+        else:
+            scores = against_all(clouds, axes, teeth)
         costs = np.array([scores.cost, _worn_costs(scores, clouds, axes, teeth)])
         costs += [THIRD_MOLAR_COST * (fdi.position(tooth) == 8) for tooth in teeth]
         costs += curve.straying(np.array([points.mean(0) for points in clouds]))[:, None]
@@ -184,7 +195,7 @@ class _Row:
             for before in range(max(index - 1 - MOST_SKIPPED, 0), index)
         }
 
-    def worn(self) -> "_Row":
+    def worn(self) -> "Row":
         """The patient's size then comes from the spacing too."""
         costs, places = self.if_worn
         prices = surprise(np.log(PATIENT_SIZES) / PATIENT_SPREAD) / len(costs)
@@ -194,7 +205,7 @@ class _Row:
         )
         return min(rows, key=lambda row: row.cheapest()[0])
 
-    def banning(self, index: int, states: int | slice) -> "_Row":
+    def banning(self, index: int, states: int | slice) -> "Row":
         costs = self.costs.copy()
         costs[index, states] = np.inf
         banned = replace(self, costs=costs)
@@ -224,7 +235,7 @@ class _Row:
         return float(total.min()), chosen
 
 
-_Rows = list[dict[Arch, _Row]]
+_Rows = list[dict[Arch, Row]]
 
 
 def _crown(points: np.ndarray, biteward: np.ndarray) -> np.ndarray:
@@ -245,8 +256,10 @@ def _worn_costs(scores: ShapeScores, samples: list[np.ndarray], axes: np.ndarray
     return WORN_COST + WORN_TRUST * (scores.cost - WORN_COST) + surprise(off / OUTLINE_SPREAD).sum(-1)
 
 
-def _against_all(samples: list[np.ndarray], axes: np.ndarray, teeth: list[int]) -> ShapeScores:
-    """The scores (N, S) of each mesh to each tooth."""
+def against_all(
+    samples: list[np.ndarray], axes: np.ndarray, teeth: list[int], turned: Collection[int] = fdi.PERMANENT
+) -> ShapeScores:
+    """The scores (N, S) of each mesh to each tooth. Where none fits well, those in `turned` are tried turned too."""
     fitted = [tooth for tooth in teeth if tooth in fdi.PERMANENT and fdi.position(tooth) < 8]
     # Third molars and milk teeth borrow a permanent tooth's shape, so they borrow its fit.
     lender = [next(i for i, other in enumerate(fitted) if _same_shape(tooth, other)) for tooth in teeth]
@@ -254,8 +267,11 @@ def _against_all(samples: list[np.ndarray], axes: np.ndarray, teeth: list[int]) 
     rows = []
     for points, own_axes in zip(samples, axes, strict=True):
         found = _best_of(points, fitted, own_axes[None])
-        if found.distance_mm.min() > WELL_FITTED_MM:  # it may be badly rotated
-            found = _best_of(points, fitted, own_axes @ twists(np.array([0, -40, 40, -80, 80])))
+        if found.distance_mm.min() > WELL_FITTED_MM and (again := np.flatnonzero(np.isin(fitted, list(turned)))).size:
+            twisted = _best_of(points, [fitted[it] for it in again], own_axes @ twists(np.array([-40, 40, -80, 80])))
+            better = twisted.cost < found.cost[again]
+            for own, other in zip(vars(found).values(), vars(twisted).values(), strict=True):
+                own[again[better]] = other[better]
         rows.append((found.distance_mm[lender], found.log_size[lender] - sizes, found.lean[lender]))
     return ShapeScores(*np.array(rows).swapaxes(0, 1))
 

@@ -41,7 +41,7 @@ class ShapeScores:
     log_size: np.ndarray  # of the mesh, relative to the mean crown
     lean: np.ndarray  # of the fitted long axis from where it began, in radians
 
-    def __getitem__(self, which: slice | np.ndarray | list[int]) -> "ShapeScores":
+    def __getitem__(self, which: int | slice | np.ndarray | list[int]) -> "ShapeScores":
         return ShapeScores(self.distance_mm[which], self.log_size[which], self.lean[which])
 
     @property

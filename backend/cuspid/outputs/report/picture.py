@@ -1,13 +1,12 @@
 """A small renderer for the report's pictures, so that exporting needs neither Blender nor OpenGL."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image
 from scipy.ndimage import uniform_filter
 
-from cuspid.geometry.compiled import tight_kernel
+from cuspid.geometry.raster import Canvas
 from cuspid.geometry.surface import vertex_normals
 from cuspid_shared.mesh import Mesh
 
@@ -23,12 +22,11 @@ def picture(
     """Meshes in the camera's axes with their colours, seen from far away on white, `mm` wide around `centre` (2,)."""
     width, height = (OVERSAMPLING * side for side in size)
     scale = width / mm
-    depth = np.full((height, width), -np.inf, np.float32)
-    surface = np.zeros((height, width, 6), np.float32)
+    depth, _, surface = canvas = Canvas.blank(height, width, 6)
     for mesh, colours in parts:
         pixels = (mesh.vertices - (*centre, 0)) * (scale, -scale, 1) + (width / 2, height / 2, 0)
         values = np.hstack([vertex_normals(mesh), np.broadcast_to(colours, pixels.shape)])
-        _draw(pixels, mesh.faces.astype(np.int32), values, depth, surface)
+        canvas.draw(pixels, mesh.faces, values, cull=True)
 
     covered = np.isfinite(depth)
     normals, colours = np.hsplit(surface[covered], 2)
@@ -54,26 +52,3 @@ def _openness(depth: np.ndarray, covered: np.ndarray, pixels_per_mm: float) -> n
         total, count = (uniform_filter(uniform_filter(a, side), side) for a in (known, covered.astype(np.float32)))
         shade += 0.26 * np.tanh((total / count.clip(min=1e-3) - known).clip(min=0) * 2.5 / radius_mm)
     return 1 - shade
-
-
-@tight_kernel
-def _draw(pixels: np.ndarray, faces: np.ndarray, values: np.ndarray, depth: np.ndarray, surface: np.ndarray) -> None:
-    """Keeps in `surface` the `values` (V, C) of the nearest triangle at each pixel."""
-    for face in range(len(faces)):
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        ax, ay, bx, by, cx, cy = pixels[a, 0], pixels[a, 1], pixels[b, 0], pixels[b, 1], pixels[c, 0], pixels[c, 1]
-        area = (bx - ax) * (cy - ay) - (by - ay) * (cx - ax)
-        if area >= 0:  # it faces away
-            continue
-        for y in range(max(math.ceil(min(ay, by, cy)), 0), min(math.floor(max(ay, by, cy)) + 1, depth.shape[0])):
-            for x in range(max(math.ceil(min(ax, bx, cx)), 0), min(math.floor(max(ax, bx, cx)) + 1, depth.shape[1])):
-                u = ((bx - x) * (cy - y) - (by - y) * (cx - x)) / area
-                v = ((cx - x) * (ay - y) - (cy - y) * (ax - x)) / area
-                w = 1 - u - v
-                z = u * pixels[a, 2] + v * pixels[b, 2] + w * pixels[c, 2]
-                if min(u, v, w) > -1e-9 and z > depth[y, x]:
-                    depth[y, x] = z
-                    for channel in range(values.shape[1]):
-                        surface[y, x, channel] = (
-                            u * values[a, channel] + v * values[b, channel] + w * values[c, channel]
-                        )

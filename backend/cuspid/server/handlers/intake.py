@@ -11,20 +11,23 @@ from cuspid.intake import recognize
 from cuspid.intake.case import Case
 from cuspid.intake.case_file import saved_case_at
 from cuspid.intake.folders import mesh_files
-from cuspid.intake.loading import read_target, recognize_at, with_target
+from cuspid.intake.loading import read_target, recognize_at, recognize_scans, with_target
 from cuspid.intake.meshes.names import says_one_tooth
 from cuspid.intake.options import Options
+from cuspid.intake.segmenting.draft import Eye
+from cuspid.intake.segmenting.overlooked import with_overlooked_teeth
 from cuspid.planning.planner import problem_of
 from cuspid.teeth import prepare
 from cuspid.teeth.facing import faced
-from cuspid_shared import rigid
+from cuspid_shared import fdi, rigid
+from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.settings import Settings
 
 from ..request import Request
 from ..uploads import unpacked
 
-__all__ = ["frames", "identify", "load", "names_one_tooth", "target", "wanted_files"]
+__all__ = ["frames", "identify", "load", "names_one_tooth", "segment", "target", "wanted_files"]
 
 Folder = dict[str, Any]  # `path` as the user knows it, `files` {name: bytes}, and `only`, the file meant, or ""
 
@@ -50,7 +53,7 @@ def load(request: Request, initial: Folder, target: Folder | None, options: dict
     ends = _read_target(target, checked) if target else None
     request.progress(0.3, "Recognizing the teeth")
     with unpacked(initial["files"], initial["only"], initial["path"]) as copy:
-        case = recognize_at(copy, ends, checked).case
+        case = recognize_at(copy, ends, checked, request.workspace).case
         settings = case.settings if saved_case_at(copy) else None
     if settings:
         settings.require_known()
@@ -59,17 +62,25 @@ def load(request: Request, initial: Folder, target: Folder | None, options: dict
         problem, _ = problem_of(case, settings, request.workspace)
         motions = problem.end @ rigid.inverse(problem.start)
         case = replace(case, target=dict(zip(problem.numbers, motions, strict=True)))
-    request.progress(0.6, "Finding the teeth's axes")
-    teeth = {tooth: _smooth(mesh) for tooth, mesh in case.teeth.items()}
-    gums = {arch: _smooth(mesh) for arch, mesh in case.gums.items()}
-    found = {"teeth": teeth, "gums": gums, "settings": settings, "automatic": automatic}
-    return _described(case) | frames(request, teeth) | found
+    return _with_meshes(request, case) | {"settings": settings, "automatic": automatic}
+
+
+def segment(request: Request, meshes: dict[str, Mesh], options: dict[str, Any]) -> dict[str, Any] | None:
+    """Like `load`, for a scene's objects, with the `jaws` by name. None if they are no raw scans."""
+    request.progress(0.1, "Finding the teeth")
+    found = recognize_scans(meshes, None, Options.checked(**options), request.workspace)
+    return _with_meshes(request, found.case) | {"jaws": found.gums} if found else None
 
 
 def identify(request: Request, meshes: dict[str, Mesh], options: dict[str, Any]) -> dict[str, Any]:
     """Which of a scene's objects are which teeth and gums, and the unit that they are in."""
     request.progress(0.1, "Recognizing the teeth")
     found = recognize(meshes, **options)
+    if overlooked := with_overlooked_teeth(found.case, Eye(request.workspace)).teeth.keys() - found.case.teeth.keys():
+        raise BadInput(
+            f"The gum holds {fdi.listed(overlooked)}, which would be missing from the models. Separate that in Edit "
+            "Mode, or import the case from its files, and Cuspid will cut it out."
+        )
     return _described(found.case) | frames(request, found.case.teeth) | {"numbers": found.numbers, "gums": found.gums}
 
 
@@ -94,11 +105,20 @@ def _read_target(folder: Folder, options: Options) -> dict[str, Mesh]:
         return read_target(copy, options)
 
 
+def _with_meshes(request: Request, case: Case) -> dict[str, Any]:
+    request.progress(0.6, "Finding the teeth's axes")
+    teeth = {tooth: for_blender(mesh) for tooth, mesh in case.teeth.items()}
+    gums = {arch: for_blender(mesh) for arch, mesh in case.gums.items()}
+    surfaces = {arch: Mesh(it.mesh.vertices.astype(np.float32), it.mesh.faces) for arch, it in case.scans.items()}
+    found = {"teeth": teeth, "gums": gums, "surfaces": surfaces, "scans": case.scan_records}
+    return _described(case) | frames(request, teeth) | found
+
+
 def _described(case: Case) -> dict[str, Any]:
     return {"target": case.target, "mm_per_input_unit": case.mm_per_input_unit, "notes": case.notes}
 
 
-def _smooth(mesh: Mesh) -> Mesh:
+def for_blender(mesh: Mesh) -> Mesh:
     """Welded, so that Blender shades it smoothly, and with the same hash.
 
     Blender allows no triangle to use a vertex twice, and welding forgets the sign of a zero: such triangles stay apart.

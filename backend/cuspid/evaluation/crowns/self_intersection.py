@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .compiled import kernel, tight_kernel
-from .distance import Point, cross, dot, minus, row
-from .tree import END, FIRST, SECOND_CHILD, Tree, build_tree
+from cuspid.geometry.compiled import kernel, tight_kernel
+from cuspid.geometry.distance import Point, cross, dot, minus, row
+from cuspid.geometry.tree import END, FIRST, SECOND_CHILD, Tree, build_tree
 
 
 def intersects_itself(vertices: np.ndarray, faces: np.ndarray) -> bool:

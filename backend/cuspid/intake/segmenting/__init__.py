@@ -1,0 +1,1 @@
+"""From raw scans to numbered teeth, and a person's corrections of them."""

@@ -1,0 +1,88 @@
+"""Which teeth a person should look at, and why."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cuspid.segmentation.finding import Found
+from cuspid.segmentation.pieces import Piece
+from cuspid_shared import fdi
+
+from .naming import Named, belief
+
+# A measure is odd past this value and past this multiple of the jaw's median, since some scans are rough all over.
+ODD_DISTANCE_MM, ODD_WAVERING, ODD_SPREAD_MM = (0.3, 1.9), (0.25, 3.0), (1.45, 1.6)
+FAINT_BELIEF = 8.0
+NEAR_THE_ARCH = 4.5  # the cost of straying
+NEXT_IN_ROW_MM, ROOM_MM = 15.0, 4.5  # between a missed tooth's middle and its neighbour's, at most and at least
+LEAST_PEAK, LEAST_PEAK_IN_GAP = 3.0, 0.8
+STANDING_MM = 1.0  # the gum in a gap stays further under the middle of its neighbours
+
+
+def doubts(found: Found, pieces: Sequence[Piece], named: Named) -> dict[int, str]:
+    """A key of `REASONS` for each doubtful tooth: the gravest, where there are several."""
+    own = {index: pieces[index] for index in named.numbers}
+    by_reason = {
+        "number": named.doubted,
+        "margin": _odd({index: piece.wavering for index, piece in own.items()}, *ODD_WAVERING),
+        "shape": ill_fitting(named),
+        "merged": _odd({index: piece.spread_mm for index, piece in own.items()}, *ODD_SPREAD_MM),
+        "faint": [index for index, piece in own.items() if belief(piece) < FAINT_BELIEF],
+    }
+    found_ones = {named.numbers[index]: reason for reason, indices in by_reason.items() for index in indices}
+    missed = {
+        tooth: "beside" if tooth in named.numbers.values() else "missed"
+        for tooth in missed_places(found, pieces, named)
+    }
+    return dict(sorted((found_ones | missed).items()))
+
+
+def ill_fitting(named: Named) -> list[int]:
+    return _odd(named.distances_mm, *ODD_DISTANCE_MM)
+
+
+def missed_places(found: Found, pieces: Sequence[Piece], named: Named) -> dict[int, np.ndarray]:
+    """Points of the surface where a tooth may stand unnumbered, by its likely number, or else by its neighbour's."""
+    centres = {tooth: pieces[index].centre for index, tooth in named.numbers.items()}
+    row, up = fdi.along_arch(centres, named.arch), named.curve.biteward
+    middles = np.array([centres[tooth] for tooth in row])
+    taken = np.any([pieces[index].chosen for index in named.numbers], axis=0)
+    bare = found.patches.centres[~taken & (found.evidence.seen > 1)]
+    by_slot = {fdi.slot(tooth): tooth for tooth in (*fdi.along_arch(fdi.PERMANENT, named.arch), *row)}
+
+    def top_at(place: np.ndarray) -> np.ndarray | None:
+        away = bare - place
+        column = bare[np.einsum("pk,pk->p", away, away) - np.square(away @ up) < 1.5**2]
+        return column[(column @ up).argmax()] if len(column) else None
+
+    def number_at(place: np.ndarray) -> int:
+        at = int(np.linalg.norm(middles - place, axis=1).argmin())
+        onward = middles[min(at + 1, len(row) - 1)] - middles[max(at - 1, 0)]
+        beside = by_slot.get(fdi.slot(row[at]) + int(np.sign(onward @ (place - middles[at]))), row[at])
+        return row[at] if beside in centres else beside
+
+    places = {}
+    for at in np.flatnonzero(np.diff([fdi.slot(tooth) for tooth in row]) == 2):
+        gap = middles[at : at + 2].mean(0)
+        room_mm = min(float(np.linalg.norm(pieces[index].points - gap, axis=1).min()) for index in named.numbers)
+        if room_mm > 1.8 and (top := top_at(gap)) is not None and (top - gap) @ up > -STANDING_MM / 2:
+            places[by_slot[fdi.slot(row[at]) + 1]] = top
+    for centre, support in zip(*found.peaks, strict=True):
+        apart_mm, number = np.linalg.norm(middles - centre, axis=1).min(), number_at(centre)
+        is_in_gap = number not in centres and fdi.slot(row[0]) < fdi.slot(number) < fdi.slot(row[-1])
+        if (
+            support > (LEAST_PEAK_IN_GAP if is_in_gap else LEAST_PEAK)
+            and ROOM_MM < apart_mm < NEXT_IN_ROW_MM * (1 + is_in_gap)
+            and named.curve.straying(centre[None])[0] < NEAR_THE_ARCH
+            and (top := top_at(centre)) is not None
+        ):
+            places.setdefault(number, top)
+    for index, piece in enumerate(pieces):
+        if index not in named.numbers and belief(piece) > FAINT_BELIEF:
+            places.setdefault(number_at(piece.centre), piece.points[(piece.points @ up).argmax()])
+    return places
+
+
+def _odd(values: dict[int, float], least: float, times: float) -> list[int]:
+    usual = float(np.median(list(values.values())))
+    return [index for index, value in values.items() if value > max(least, times * usual)]

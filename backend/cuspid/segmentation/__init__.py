@@ -1,0 +1,1 @@
+"""From a raw scan of a jaw to its teeth."""

@@ -1,0 +1,55 @@
+"""The whole way from a surface to its teeth, which have no numbers yet."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from cuspid_shared.mesh import Mesh
+
+from .evidence import Evidence
+from .network import Segmenter
+from .parting import shared_out, tooth_or_gum
+from .patches import Patches
+from .peaks import Peaks
+from .readings import Votes
+from .survey import Glance, all_round
+
+FAINT_SUPPORT = 0.3  # of a peak that is worth a cut
+TOOTH_REACH_MM = 11.0  # from its centre
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """Pieces are counted from 1, like the peaks that they grew from. A peak may have no piece."""
+
+    mesh: Mesh  # welded
+    patches: Patches
+    votes: Votes
+    voted_from: np.ndarray  # (N,) the patch under each vote
+    peaks: Peaks
+    evidence: Evidence
+    pieces: np.ndarray  # (P,)
+
+    @classmethod
+    def on(cls, mesh: Mesh, glance: Glance, network: Segmenter) -> "Found":
+        """`mesh` is welded."""
+        readings = all_round(mesh, glance, network)
+        votes = Votes.joined([reading.votes for reading in readings])
+        peaks = Peaks.of(votes, len(readings), FAINT_SUPPORT)
+        patches = Patches.of(mesh, [it.view for it in readings], np.vstack([it.borders for it in readings]))
+        evidence = Evidence.of(patches, readings, peaks)
+        near = np.isfinite(KDTree(peaks.centres).query(patches.centres, distance_upper_bound=TOOTH_REACH_MM)[0])
+        pieces = shared_out(patches, evidence, tooth_or_gum(patches, evidence, near))
+        voted_from = patches.of_faces[np.concatenate([reading.view.faces[reading.voters] for reading in readings])]
+        return cls(mesh, patches, votes, voted_from, peaks, evidence, pieces)
+
+    @cached_property
+    def up(self) -> np.ndarray:
+        return self.votes.up
+
+    @cached_property
+    def claimed_mm2(self) -> np.ndarray:
+        """The area (T,) that votes for each peak."""
+        return self.patches.areas @ self.evidence.shares[:, 1:]
