@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 
-from cuspid.anatomy.mean_crowns import mean_crown
 from cuspid.geometry.compiled import kernel
 from cuspid.geometry.sampling import Cloud, unit
 from cuspid_shared.mesh import Mesh
@@ -17,7 +16,6 @@ LARGEST_GIRTH_MM = 5.0  # a molar with splayed roots comes to 4
 # A crown curves both ways. Of its normals' mean square, these shares lie along the axis that has least of it.
 FLAT_TURN, RIDGE_TURN = 0.09, 0.045
 FLAT_FACING, RIDGE_FACING = 0.86, 0.5  # the mean cosine of the normals to their main direction
-ROOM_FOR_TWO = 1.25  # of a tooth's usual extent; with its smallest neighbour it has 1.4 or more
 WAIST = 0.77  # two teeth touch over less than this of their breadth and height; a tooth's own neck is wider
 POINTS, DIRECTIONS, SLICE_MM = 3000, 200, 0.4
 NARROWEST_TOOTH_MM, LEAST_SHARE = 3.5, 0.18  # on either side of a waist
@@ -25,20 +23,19 @@ SHALLOW_MM, LONGEST_TOP_MM = 0.75, 3.6  # spreads
 SHORTEST_PAIR_SPREAD_MM = 2.3
 
 
-def teeth_in(mesh: Mesh, tooth: int | None = None) -> Literal["none", "one", "several"]:
+def teeth_in(mesh: Mesh, *, has_room_for_two: bool = True) -> Literal["none", "one", "several"]:
     """What a mesh in millimetres holds. It may be open or closed, and have a root.
 
-    It takes a few milliseconds, which are saved where the mesh is known to be `tooth` and is no larger than usual.
+    It takes a few milliseconds, which a caller saves who knows that the mesh is no larger than its one tooth.
     """
     cloud = cloud_of(mesh)
     if cloud is None or cloud.areas.sum() < LEAST_AREA_MM2 or is_sheet(cloud):
         return "none"
     depth, girth, length = spreads(cloud.points)
-    if depth < SHALLOW_MM and length < LONGEST_TOP_MM:  # the cusps of an erupting tooth have waists between them
-        return "one"
-    if tooth is not None and girth * length < ROOM_FOR_TWO * _usual_extent(tooth):
-        return "one"
-    return "several" if waist(mesh) < WAIST else "one" if girth < LARGEST_GIRTH_MM else "none"
+    is_top = depth < SHALLOW_MM and length < LONGEST_TOP_MM  # of an erupting tooth, with waists between its cusps
+    if has_room_for_two and not is_top and waist(mesh) < WAIST:
+        return "several"
+    return "one" if girth < LARGEST_GIRTH_MM else "none"
 
 
 def is_sheet(cloud: Cloud) -> bool:
@@ -58,11 +55,6 @@ def waist(mesh: Mesh) -> float:
     points, cuts = cloud.points - cloud.centre, _cuts()
     squared_spreads = np.sum(cuts[:, 0] @ np.cov(points.T) * cuts[:, 0], axis=1)
     return _most_pinched(points, cuts[squared_spreads > SHORTEST_PAIR_SPREAD_MM**2])
-
-
-@cache
-def _usual_extent(tooth: int) -> float:
-    return float(spreads(mean_crown(tooth).points)[1:].prod())
 
 
 @cache
@@ -87,10 +79,15 @@ def _most_pinched(points: np.ndarray, cuts: np.ndarray) -> float:
                 low[own, way] = min(low[own, way], placed[point, way + 1])
                 high[own, way] = max(high[own, way], placed[point, way + 1])
         sizes = np.maximum(high - low, 0.0)
+        before, after = sizes.copy(), sizes.copy()  # the largest up to each slice, and from it on
+        for own in range(1, len(shares)):
+            for way in range(4):
+                before[own, way] = max(before[own, way], before[own - 1, way])
+                after[-1 - own, way] = max(after[-1 - own, way], after[-own, way])
         for own in range(margin, len(shares) - margin):
             if shares[own - 1] > LEAST_SHARE and shares[own] < 1 - LEAST_SHARE:
                 widest = 0.0
                 for way in range(4):
-                    widest = max(widest, sizes[own, way] / min(sizes[:own, way].max(), sizes[own + 1 :, way].max()))
+                    widest = max(widest, sizes[own, way] / min(before[own - 1, way], after[own + 1, way]))
                 least = min(least, widest)
     return least

@@ -22,7 +22,7 @@ from .arches import MOST_IN_AN_ARCH, Curve, Layout, layouts
 from .shape_scores import DOUBT, TOOTHLIKE_MM, ShapeScores, compare, surprise
 
 TOP_MM = 6.0  # of a tooth, which tells its place in the arch whatever lies under it
-WELL_FITTED_MM = 0.16
+PLAIN_MM, WELL_FITTED_MM = 0.12, 0.16
 NO_TOOTH_COST = 38.0
 PINNED_COST = -100.0
 MOST_SKIPPED = 3  # meshes in a row that are no teeth, or belong to the other jaw
@@ -64,7 +64,9 @@ def number_by_geometry(
     for layout in layouts(list(samples.values())):
         rows = _rows(samples, layout, pins)
         tried.append((result := _numbered(rows, len(samples), jaw, odds), rows))
-        if (grown := _with_enamel(samples, layout)) is not None:
+        is_adult = len(result.numbers) == len(samples) and not any(map(fdi.is_milk, result.numbers.values()))
+        is_plain = is_adult and result.misfit_mm < PLAIN_MM
+        if not is_plain and (grown := _with_enamel(samples, layout)) is not None:
             rows = _rows(grown, layout, pins)
             tried.append((as_cores := _numbered(rows, len(samples), jaw, odds), rows))
             as_cores.cost += ENAMEL_COST * len(samples)

@@ -2,11 +2,13 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 import numpy as np
 
 from cuspid.anatomy.mean_crowns import mean_crown
 from cuspid.geometry.parts import joined
+from cuspid.geometry.rotations import twists
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import Fault, fault
 from cuspid_shared.mesh import Mesh
@@ -14,6 +16,7 @@ from cuspid_shared.mesh import Mesh
 from ..meshes import units
 from ..meshes.bodies import shared_bodies
 from ..meshes.plausibility import LARGEST_GIRTH_MM, teeth_in
+from ..meshes.samples import spreads
 from . import placement
 from .placement import Samples
 
@@ -22,6 +25,8 @@ LEVEL_MM = 3.0  # in their bite, the crowns' centres of two jaws are twice as fa
 IN_ITS_PLACE_MM = 4.0
 PIECES_APART = 0.7  # of the distance between two teeth that touch
 TOP_MM, WORN_LEVEL_MM = 5.0, 1.5
+FEWEST_TO_COMPARE = 6
+ROOM_FOR_TWO = 1.2  # of the extent that the other teeth lead one to expect
 TOO_WIDE = 1.35  # of the mean crown's diagonal. With its narrowest neighbour, a tooth comes to about 1.5
 
 
@@ -33,8 +38,11 @@ def not_one_tooth(teeth: Mapping[int, Mesh], samples: Samples, gums: Iterable[Me
     size = units.relative_size({tooth: units.girth(points) for tooth, points in samples.items()}, {t: t for t in teeth})
     if not units.USUAL_SIZES[0] < size < units.USUAL_SIZES[1]:  # a model at another scale
         teeth = {tooth: units.scaled(mesh, 1 / size) for tooth, mesh in teeth.items()}
+    extents = {tooth: spreads(points)[1:].prod() / _usual_extent(tooth) for tooth, points in samples.items()}
+    usual = np.quantile(list(extents.values()), 0.25) if len(extents) >= FEWEST_TO_COMPARE else 0
     for tooth, mesh in teeth.items():
-        if (verdict := teeth_in(mesh, None if is_guess else tooth)) == "several":
+        has_room = extents[tooth] > ROOM_FOR_TWO * usual or (is_guess and fdi.position(tooth) > 5)
+        if (verdict := teeth_in(mesh, has_room_for_two=has_room)) == "several":
             yield fault(SEVERAL, [tooth], f"Tooth {tooth} is more than one tooth")
         elif verdict == "none" and not _is_worn_flat(tooth, samples):
             yield fault(NO_TOOTH, [tooth], f"Tooth {tooth} is not shaped like a tooth")
@@ -52,20 +60,30 @@ def too_wide(jaw: Samples, axes: np.ndarray) -> Iterator[Fault]:
     widths = {}
     for (tooth, points), own_axes in zip(jaw.items(), axes, strict=True):
         along, _, height = (points @ own_axes).T
-        usual = mean_crown(tooth).points[::8]
-        top = usual[usual[:, 2] > usual[:, 2].max() - TOP_MM, :2]
-        diagonal = np.linalg.norm(top[:, None] - top, axis=-1).max()  # it may be turned any way
-        widths[tooth] = np.ptp(np.quantile(along[height > height.max() - TOP_MM], (0.01, 0.99))) / diagonal
+        widths[tooth] = np.ptp(np.quantile(along[height > height.max() - TOP_MM], (0.01, 0.99))) / _diagonal_mm(tooth)
     size = max(np.quantile(list(widths.values()), 0.4), 1)
     for tooth, width in widths.items():
         if width > TOO_WIDE * size:
             yield fault(SEVERAL, [tooth], f"Tooth {tooth} is as wide as two teeth")
 
 
+@cache
+def _usual_extent(tooth: int) -> float:
+    return float(spreads(mean_crown(tooth).points)[1:].prod())
+
+
+@cache
+def _diagonal_mm(tooth: int) -> float:
+    """The most room that the top of the mean crown takes, however it is turned."""
+    points = mean_crown(tooth).points
+    top = points[points[:, 2] > points[:, 2].max() - TOP_MM]
+    return float(np.ptp(top @ twists(np.arange(0, 180, 15))[..., 0].T, axis=0).max())
+
+
 def _is_worn_flat(tooth: int, samples: Samples) -> bool:
     """A crown can be ground as flat as gum, but it then stands as high as the teeth on both sides."""
     row = fdi.along_arch(samples, fdi.arch_of(tooth))
-    if len(row) < 6 or not 0 < (index := row.index(tooth)) < len(row) - 1:
+    if len(row) < FEWEST_TO_COMPARE or not 0 < (index := row.index(tooth)) < len(row) - 1:
         return False
     up = rigid.fit(*placement.places_and_centres({each: samples[each] for each in row}))[:3, 1]
     before, own, after = (
