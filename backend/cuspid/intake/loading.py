@@ -20,6 +20,7 @@ from .case_file import saved_case_at
 from .checking import with_checked_labels
 from .folders import mesh_files, read_file, read_meshes, require_files_within_limits
 from .meshes.bodies import without_specks
+from .meshes.jaws import holds_loose_teeth
 from .meshes.names import answers_to, number_option, says_hardware
 from .meshes.samples import sample, spreads
 from .meshes.sorting import find_gums, with_arches_split
@@ -85,7 +86,7 @@ def recognize_scans(
     model: Path | None = None,
 ) -> Recognized | None:
     """None unless the meshes are raw scans. Each jaw's `gums` entry has its scan's name."""
-    if not may_be_scans(meshes):
+    if not may_be_scans(meshes) or holds_loose_teeth(meshes):
         return None
     from .segmenting.draft import Eye
     from .segmenting.raw import segmented

@@ -14,6 +14,7 @@ from cuspid.intake.meshes.plausibility import teeth_in
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
+from tests.mean_mouth import random_motion
 
 from .patients import (
     LOWER,
@@ -229,10 +230,8 @@ def test_jaws_as_single_objects_among_any_number_of_others(others, loose, tmp_pa
     objects = {"Piece_3": joined(teeth[tooth] for tooth in LOWER)}
     objects |= named(upper, "Tooth_{}".format) if loose else {"Piece_4": joined(upper.values())}
     for index in range(others):
-        block = trimesh.creation.box((55, 6, 45))
-        objects[f"Block_{5 + index}"] = Mesh(
-            block.vertices + teeth[11].vertices[0] + 60 + 9 * index, np.array(block.faces)
-        )
+        block = trimesh.creation.box((55, 6, 45)).apply_translation((0, (-1) ** index * (18 + 7 * (index // 2)), 0))
+        objects[f"Block_{5 + index}"] = Mesh(np.array(block.vertices), np.array(block.faces)).moved(random_motion(1))
     case = load_case(path := save_objects(objects, tmp_path / "head.glb"))
     assert all(np.allclose(corners(case.teeth[tooth]), corners(mesh), atol=1e-3) for tooth, mesh in teeth.items())
     assert meshes_for_plan(path, plan_for(case)).teeth.keys() == teeth.keys()

@@ -9,7 +9,7 @@ from cuspid.files.labels import LabelledPart
 from cuspid_shared.mesh import Mesh
 
 from . import names
-from .bodies import teeth_of_arch
+from .bodies import shared_bodies, teeth_of_arch
 from .samples import is_measurable, sample, spreads
 
 ALIKE = 1.6  # girths within this factor
@@ -34,6 +34,16 @@ def with_arches_split(meshes: Mapping[str, Mesh], known_teeth: Collection[str] =
         numbered = enumerate(bodies, start=1)
         split |= {f"{name}{names.OBJECT_MARK}{names.BODY} {index}": body for index, body in numbered} or {name: mesh}
     return split
+
+
+def holds_loose_teeth(meshes: Mapping[str, Mesh]) -> bool:
+    """Whether an object of a file is an arch of separate teeth. A textured scan's patches join up with the others."""
+    objects = {name: mesh for name, mesh in meshes.items() if names.OBJECT_MARK in name and is_measurable(mesh)}
+    if len(split := with_arches_split(objects)) == len(objects):
+        return False
+    surfaces = dict(zip(split, shared_bodies(list(split.values())), strict=True))
+    bodies = [min(own) for name, own in surfaces.items() if names.is_body(name)]
+    return 2 * len(set(bodies)) > len(bodies)
 
 
 class _Things(NamedTuple):
