@@ -11,7 +11,8 @@ REASONS = {
     "merged": "may be two teeth",
     "shape": "the shape is odd for that number",
     "margin": "the margin is unclear",
-    "number": "another number is nearly as likely",
+    "edge": "the scan ends here, perhaps through a tooth",
+    "number": "the number is in doubt",
     "jaw": "may be of the other jaw",
 }
 TOOTH_COLOURS = ((0.9, 0.8, 0.42), (0.38, 0.62, 0.9), (0.48, 0.8, 0.48), (0.86, 0.86, 0.82), (0.62, 0.5, 0.88))

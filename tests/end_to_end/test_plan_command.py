@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from cuspid.intake import read_meshes, write_stl
+from cuspid_shared.files.exports import checksum
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan import Plan
 from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth, write_case
@@ -87,7 +88,8 @@ def test_a_name_that_the_console_cannot_show_is_no_failure(tmp_path, run_cuspid,
 def test_models_that_were_exported_beside_the_teeth_are_not_read(tmp_path):
     for name in ("11.stl", "upper_12.stl"):
         write_stl(CASE.teeth[11], tmp_path / name)
-    (tmp_path / "models.json").write_text("{}")
+    index = {"format": 1, "code": "", "case_to_model": {}, "files": {"upper_12.stl": checksum(tmp_path / name)}}
+    (tmp_path / "models.json").write_text(json.dumps(index))
     assert list(read_meshes(tmp_path)) == ["11.stl"]
 
 

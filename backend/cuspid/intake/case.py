@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cuspid.geometry.compiled import on_all_cores
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.fdi import Arch
@@ -67,15 +68,21 @@ class Case:
             raise BadInput(f"The {arch} scan cannot hold {fdi.listed(foreign)}: that is elsewhere. Check the label.")
         is_same = earlier is not None and earlier.mesh is scan.mesh
         changed = scan.differs_in(earlier) if earlier and is_same else {GUM, *own, *scan.teeth}
-        parts = {tooth: scan.tooth(tooth) for tooth in changed - {NEITHER, GUM}}
-        gums = self.gums | ({arch: scan.cut(GUM)} if GUM in changed else {})
+        labels = sorted(changed - {NEITHER})
+        parts = dict(zip(labels, on_all_cores(lambda it: scan.tooth(it) if it else scan.cut(GUM), labels), strict=True))
+        gums = self.gums | ({arch: parts.pop(GUM)} if GUM in parts else {})
         teeth = {tooth: mesh for tooth, mesh in sorted((self.teeth | parts).items()) if mesh}
         # Another surface may lie anywhere, so the motions that were made for the earlier one mean nothing on it.
         kept = teeth.keys() if is_same else teeth.keys() - changed
+        moved = {old: new for old, new in scan.same_teeth(earlier).items() if old != new} if earlier and is_same else {}
+        self._require_unnamed({*moved, *moved.values()})
+        motions = self.target or {}
+        target = {tooth: motion for tooth, motion in motions.items() if tooth in kept and tooth not in moved}
+        target |= {new: motions[old] for old, new in moved.items() if old in motions}
         return replace(
             self,
             teeth=teeth,
-            target=self.target and {tooth: motion for tooth, motion in self.target.items() if tooth in kept},
+            target=self.target and target,
             gums={jaw: mesh for jaw, mesh in gums.items() if mesh},
             scans=self.scans | {arch: scan},
             unchecked=True,
@@ -94,11 +101,7 @@ class Case:
         new = {tooth: number and fdi.checked(number) for tooth in self.teeth if (number := numbers.get(tooth, tooth))}
         if not new or len(set(new.values())) < len(new):
             raise BadInput("That would leave two teeth with one number, or no tooth. Renumber the other one too.")
-        if named := {tooth for tooth in self.settings.named_teeth if new.get(tooth) != tooth}:
-            raise BadInput(
-                f"The case's settings name {fdi.listed(named)}, and might then mean another tooth. "
-                "Take that out of the settings before renumbering."
-            )
+        self._require_unnamed({tooth for tooth in self.settings.named_teeth if new.get(tooth) != tooth})
         scans = {}
         for arch, scan in self.scans.items():
             if foreign := [new[it] for it in scan.teeth if it in new and fdi.arch_of(new[it]) != arch]:
@@ -112,6 +115,13 @@ class Case:
         target = self.target and {new[tooth]: motion for tooth, motion in self.target.items() if tooth in new}
         healed = {arch: gum for arch, scan in scans.items() if scan.smooth and (gum := scan.cut(GUM))}
         return replace(self, teeth=teeth, target=target, gums=self.gums | healed, scans=scans, unchecked=True)
+
+    def _require_unnamed(self, renumbered: set[int]) -> None:
+        if named := renumbered.intersection(self.settings.named_teeth):
+            raise BadInput(
+                f"The case's settings name {fdi.listed(named)}, and might then mean another tooth. "
+                "Take that out of the settings before renumbering."
+            )
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the file `path` if its name ends in .cuspid, or else `case.cuspid` in that folder. Gives the file."""

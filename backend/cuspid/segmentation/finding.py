@@ -53,3 +53,7 @@ class Found:
     def claimed_mm2(self) -> np.ndarray:
         """The area (T,) that votes for each peak."""
         return self.patches.areas @ self.evidence.shares[:, 1:]
+
+    def surface_of(self, chosen: np.ndarray) -> Mesh:
+        """The triangles of these patches (P,)."""
+        return Mesh(self.mesh.vertices, self.mesh.faces[chosen[self.patches.of_faces]])

@@ -134,3 +134,9 @@ def test_the_command_lists_numbers_and_takes_corrections(run_cuspid, tmp_path):
     assert [row[0] for row in rows] == ["FDI", "11", "12", "21", "22", "23", "upper"]
     assert rows[5] == ["23", "11", "UL3", "upper", "left", "canine", "a=b.stl"]
     assert run_cuspid("teeth", tmp_path, "--number", "23").returncode == 2
+
+
+def test_another_programs_index_hides_no_tooth(tmp_path):
+    save_all({f"upper_{tooth}.stl": mesh for tooth, mesh in FEW.items()}, tmp_path)
+    (tmp_path / "models.json").write_text("{}")
+    assert_same_teeth(load_case(tmp_path), FEW)

@@ -99,3 +99,12 @@ def test_corrections_survive_saving_and_segmenting_again(upper, tmp_path):
 def test_a_correction_that_makes_no_sense_is_refused(upper, top_of, edit, message):
     with pytest.raises(cuspid.BadInput, match=message):
         edit(Corrector(upper), top_of)
+
+
+def test_a_target_follows_its_tooth_to_a_new_number_and_a_setting_never_passes_to_another(upper):
+    case = replace(cuspid.Case.from_scans(upper), target={tooth: tooth * np.eye(4) for tooth in upper.teeth})
+    shifted = spoiled(upper, {26: 27, 27: 28})
+    target = case.with_scan("upper", shifted).target
+    assert (26 in target, target[27][0, 0], target[28][0, 0]) == (False, 26, 27)
+    with pytest.raises(cuspid.BadInput, match="settings name tooth 27"):
+        replace(case, settings=cuspid.Settings(extract={27: 1})).with_scan("upper", shifted)

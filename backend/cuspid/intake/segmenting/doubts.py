@@ -1,17 +1,24 @@
 """Which teeth a person should look at, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from cuspid.geometry.sampling import unit
 from cuspid.segmentation.finding import Found
+from cuspid.segmentation.network import kind_of
 from cuspid.segmentation.pieces import Piece
 from cuspid_shared import fdi
 
+from ..meshes.plausibility import teeth_in
 from .naming import Named, belief
 
 # A measure is odd past this value and past this multiple of the jaw's median, since some scans are rough all over.
 ODD_DISTANCE_MM, ODD_WAVERING, ODD_SPREAD_MM = (0.3, 1.9), (0.25, 3.0), (1.45, 1.6)
+PLAIN_WAVERING = 0.13
+TOUCHING_MM, BEYOND_MM = 1.5, 11.0
 FAINT_BELIEF = 8.0
 NEAR_THE_ARCH = 4.5  # the cost of straying
 NEXT_IN_ROW_MM, ROOM_MM = 15.0, 4.5  # between a missed tooth's middle and its neighbour's, at most and at least
@@ -23,10 +30,13 @@ def doubts(found: Found, pieces: Sequence[Piece], named: Named) -> dict[int, str
     """A key of `REASONS` for each doubtful tooth: the gravest, where there are several."""
     own = {index: pieces[index] for index in named.numbers}
     by_reason = {
-        "number": named.doubted,
+        "number": named.doubted + _at_closed_gaps(pieces, named),
         "margin": _odd({index: piece.wavering for index, piece in own.items()}, *ODD_WAVERING),
-        "shape": ill_fitting(named),
-        "merged": _odd({index: piece.spread_mm for index, piece in own.items()}, *ODD_SPREAD_MM),
+        "edge": _at_the_edge(found, pieces, named),
+        # Wear and attachments spoil a fit too, but the network knows those.
+        "shape": [it for it in ill_fitting(named) if not _is_plain(pieces[it], named.numbers[it])],
+        "merged": _odd({index: piece.spread_mm for index, piece in own.items()}, *ODD_SPREAD_MM)
+        + [it for it in ill_fitting(named) if teeth_in(found.surface_of(pieces[it].chosen)) == "several"],
         "faint": [index for index, piece in own.items() if belief(piece) < FAINT_BELIEF],
     }
     found_ones = {named.numbers[index]: reason for reason, indices in by_reason.items() for index in indices}
@@ -81,6 +91,31 @@ def missed_places(found: Found, pieces: Sequence[Piece], named: Named) -> dict[i
         if index not in named.numbers and belief(piece) > FAINT_BELIEF:
             places.setdefault(number_at(piece.centre), piece.points[(piece.points @ up).argmax()])
     return places
+
+
+def _is_plain(piece: Piece, tooth: int) -> bool:
+    return piece.wavering < PLAIN_WAVERING and piece.kinds[kind_of(tooth)] > piece.kinds.max() - 1
+
+
+def _at_the_edge(found: Found, pieces: Sequence[Piece], named: Named) -> Iterator[int]:
+    """Where the scan ends before the molars do, a sliver of the next tooth may be all that it holds."""
+    row = sorted(named.numbers, key=lambda index: fdi.slot(named.numbers[index]))
+    for last, before in (row[:2], row[:-3:-1]):
+        beyond = pieces[last].centre + BEYOND_MM * unit(pieces[last].centre - pieces[before].centre)
+        away = found.patches.centres - beyond
+        if fdi.position(named.numbers[last]) < 6 and np.min(np.square(away).sum(1) - np.square(away @ found.up)) > 1:
+            yield last
+
+
+def _at_closed_gaps(pieces: Sequence[Piece], named: Named) -> list[int]:
+    """Teeth that touch although a number is skipped between them. Only the patient's history can confirm that."""
+    row = sorted(named.numbers, key=lambda index: fdi.slot(named.numbers[index]))
+    return [
+        max(pair, key=lambda index: fdi.position(named.numbers[index]))
+        for pair in pairwise(row)
+        if np.diff([fdi.slot(named.numbers[index]) for index in pair]) > 1
+        and cdist(*(pieces[index].points for index in pair)).min() < TOUCHING_MM
+    ]
 
 
 def _odd(values: dict[int, float], least: float, times: float) -> list[int]:

@@ -17,11 +17,12 @@ from cuspid_shared import fdi
 from cuspid_shared.fdi import Arch
 from cuspid_shared.mesh import Mesh
 
+from ..numbering.by_geometry import WELL_FITTED_MM
 from ..scan import as_segmented
 from .naming import Namer
 
 Result = TypeVar("Result")
-JAW_WEIGHT = 1.0  # of the network's logits, beside the mean crowns' costs
+CLEAR_VOTES, BEYOND_DOUBT = 15.0, 100.0  # in the network's logits, which count like the mean crowns' costs
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,12 @@ class Draft:
     @cached_property
     def upper_by(self) -> float:
         """How much likelier it is an upper jaw than a lower one, going by its shape."""
+        votes = sum(piece.upper for piece in self.pieces)
+        voted = self.namer.named(self.pieces, "upper" if votes > 0 else "lower")
+        if abs(votes) > CLEAR_VOTES and np.median([*voted.distances_mm.values(), np.inf]) < WELL_FITTED_MM:
+            return float(np.copysign(BEYOND_DOUBT, votes))  # two witnesses agree, which saves half of the fits
         upper, lower = (self.namer.named(self.pieces, arch).cost for arch in fdi.ARCHES)
-        return lower - upper + JAW_WEIGHT * sum(piece.upper for piece in self.pieces)
+        return lower - upper + votes
 
     def favours(self, arch: Arch) -> float:
         return self.upper_by if arch == "upper" else -self.upper_by

@@ -13,13 +13,16 @@ from cuspid_shared.fdi import Arch
 
 from ..numbering.arches import FEWEST_TEETH, Curve
 from ..numbering.by_geometry import NO_TOOTH_COST, Row, against_all
-from ..numbering.shape_scores import DOUBT, ShapeScores
+from ..numbering.shape_scores import ShapeScores
 
-KIND_WEIGHT = 1.0
+KIND_WEIGHT = 2.0
+ROUGH_MM = 0.18
 LIKELY = 1.5  # in log-probability, under the likeliest kind
 SAME_WAY = np.cos(np.radians(25))  # a curve that has hardly changed gives the same scores
-POOR_FIT_COST = 20.0  # a piece of which the network has no opinion is kept if it costs less
+POOR_FIT_COST = 28.0  # a piece of which the network has no opinion is kept if it costs less
 LEAST_BELIEF = -4.0  # a piece that fits a mean crown well, in its place, is a tooth whatever the network says
+MILK_WORTH = 7.0  # at most, of a molar being smaller than the one behind it
+DOUBT = 4.0
 SURE = 200.0  # the belief in a tooth that a person has settled
 STRAIGHT_DEG = 110.0  # over a shorter stretch, the teeth's places may not tell the cheek's side from the tongue's
 
@@ -80,8 +83,11 @@ class Namer:
         scores = dict(enumerate(on_all_cores(lambda piece: self._scored(piece, curve, arch), pieces)))
         samples = {str(index): piece.points for index, piece in enumerate(pieces)}
         row = Row.of(samples, curve, arch, {}, {str(index): own for index, own in scores.items()})
+        if np.median(row.distances_mm.min(1)) > ROUGH_MM:  # worn, or under brackets
+            row = row.worn()
         order, kinds = list(map(int, row.names)), [kind_of(tooth) for tooth in row.teeth]
         costs = row.costs + NO_TOOTH_COST - POOR_FIT_COST - beliefs[order, None]
+        costs -= _as_milk_molars([scores[index] for index in order], row.teeth)
         for place, index in enumerate(order):
             costs[place] -= KIND_WEIGHT * (pieces[index].kinds[kinds] - pieces[index].kinds.max())
             number, worth = liked.get(index, (0, 0.0))
@@ -104,6 +110,17 @@ class Namer:
 def belief(piece: Piece) -> float:
     """How much the network's votes speak for a piece being a tooth, on the scale of the numbering's costs."""
     return max(10 * float(np.log(np.clip(piece.support, 0.5, 25) / 6)) + 4 * (piece.logit - 2.5), LEAST_BELIEF)
+
+
+def _as_milk_molars(scores: Sequence[ShapeScores], teeth: list[int]) -> np.ndarray:
+    """What speaks (N, S) for a second milk molar. It has a first molar's shape, but is a tenth smaller than the tooth
+    behind it, where a first molar is the larger."""
+    worth = np.zeros((len(scores), len(teeth)))
+    for milk in (tooth for tooth in teeth if fdi.is_milk(tooth) and fdi.position(tooth) == 5):
+        sizes = np.array([own.log_size[teeth.index(milk - 39)] for own in scores])
+        growth = np.diff(sizes, append=sizes[-1]) if fdi.is_left(milk) else -np.diff(sizes, prepend=sizes[0])
+        worth[:, teeth.index(milk)] = MILK_WORTH * (growth / 0.06 - 0.5).clip(0, 1)
+    return worth
 
 
 def _curves(centres: np.ndarray, up: np.ndarray) -> list[Curve]:

@@ -53,6 +53,7 @@ def _cut_out(scan: Scan, arch: Arch, glance: Glance, eye: Eye) -> Scan:
     draft = eye.draft(scan.mesh, glance)
     patches, is_free = draft.found.patches, ~draft.patches_of(scan.labels != GUM)
     in_gum = [it for it in draft.pieces if patches.areas @ (it.chosen & is_free) > IN_THE_GUM * it.area_mm2]
+    in_gum = [it for it in in_gum if belief(it) > FAINT_BELIEF]  # a person's labels get the benefit of a doubt
     pieces = [*(draft.piece_of(scan.labels == tooth) for tooth in scan.teeth), *in_gum]
     named = draft.namer.named(pieces, arch, {index: (tooth, SURE) for index, tooth in enumerate(scan.teeth)})
     labels = scan.labels.copy()

@@ -6,7 +6,7 @@ from itertools import permutations
 
 import numpy as np
 
-from cuspid.geometry.compiled import small_matrices
+from cuspid.geometry.compiled import on_all_cores, small_matrices
 from cuspid.segmentation.survey import Glance, bulk_of
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput, Option
@@ -63,9 +63,7 @@ def segmented(meshes: Mapping[str, Mesh], options: Options, eye: Eye) -> Segment
             leave_out = names.number_option(name, 0)
             raise BadInput(f"No teeth were found in {name}. Check the scan, or leave it out with ", leave_out, ".")
 
-    drafts = {it.name: eye.draft(it.mesh, it.glance) for it in jaws}
-    for name, draft in drafts.items():
-        require_enough(len(draft.pieces), name)
+    drafts = dict(zip((it.name for it in jaws), on_all_cores(lambda it: _drafted(it, eye), jaws), strict=True))
     arches = _arches(drafts, options.jaw)
     scans = [
         labelled(draft, arches[name], is_told=len(jaws) > 1 or arches[name] in (options.jaw, names.arch_in_name(name)))
@@ -109,6 +107,13 @@ def _jaws_in(name: str, mesh: Mesh, stated: float | None, eye: Eye) -> Iterator[
         yield from found
     elif best and best.glance.teeth > 1 and not names.says_one_tooth(name):
         yield best
+
+
+def _drafted(jaw: Seen, eye: Eye) -> Draft:
+    draft = eye.draft(jaw.mesh, jaw.glance)
+    require_enough(len(draft.pieces), jaw.name)
+    _ = draft.upper_by  # now, beside the other jaw's
+    return draft
 
 
 def _require_one_case(jaws: list[Seen]) -> None:
