@@ -196,6 +196,8 @@ def as_field(option: Option) -> str:
     """The option as the panels and the file browser have it."""
     if option.name == "numbers":
         return "the option Number as " + "; ".join(f"'{name}={tooth}'" for name, tooth in option.value.items())
+    if option.name == "confirm":
+        return "the Confirm button in the Scan panel"
     chosen = bpy.context.scene.cuspid
     groups = chosen, chosen.setup, chosen.limits
     field = next(filter(None, (group.bl_rna.properties.get(option.name) for group in groups)), None)

@@ -10,7 +10,9 @@ import pytest
 
 from cuspid.crowns import dentition
 from cuspid.intake import write_stl
-from cuspid_shared import rigid
+from cuspid.simulation.cases import simulate
+from cuspid.simulation.scans.whole import scanned_jaw
+from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.movements import amounts_of, moved_frame
 from tests.mean_mouth import place
@@ -40,7 +42,24 @@ def generated_case(tmp_path_factory):
         ):
             (folder / name).mkdir(exist_ok=True)
             write_stl(crown.moved(frame), folder / name / f"{tooth}.stl")
+    write_scans(folder / "scans")
     return folder
+
+
+def write_scans(folder):
+    """A simulated upper jaw, raw and with a label for each vertex."""
+    folder.mkdir()
+    mouth = simulate(4_000_000, 0, ("crowding",))
+    frames = {tooth: mouth.start[tooth] for tooth in fdi.along_arch(mouth.start, "upper")}
+    crowns = {tooth: Mesh(mouth.solids[tooth].vertices, mouth.solids[tooth].faces) for tooth in frames}
+    jaw = scanned_jaw(crowns, frames, cell_mm=0.4)
+    write_stl(jaw.mesh, folder / "upper.stl")
+    labels = np.zeros(len(jaw.mesh.vertices), int)
+    labels[jaw.mesh.faces] = jaw.labels.clip(min=0)[:, None]
+    with (folder / "labelled.obj").open("w") as file:
+        np.savetxt(file, jaw.mesh.vertices, "v %.4f %.4f %.4f")
+        np.savetxt(file, jaw.mesh.faces + 1, "f %d %d %d")
+    (folder / "labelled.json").write_text(json.dumps({"jaw": "upper", "labels": labels.tolist()}))
 
 
 class Blender:

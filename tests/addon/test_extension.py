@@ -69,6 +69,16 @@ def test_a_saved_file_plays_alone_and_the_exported_plan_fits_the_original_folder
     assert played.returncode == 0 and played.stdout.split()[-1] == str(plan.stages), played.stderr
 
 
+def test_a_plan_from_corrected_scans_fits_the_raw_file_and_the_saved_case(blender, generated_case):
+    blender.play("scans", "plan_confirm_and_save")
+    plan, saved = Plan.load(blender.folder / "from scans"), load_case(blender.folder / "corrected.cuspid")
+    assert not plan.unsure and 27 not in plan.meshes and saved.scan_records == plan.scans
+    assert saved.settings.lock == (16,) and saved.target[17][1, 3] == pytest.approx(0.15, abs=1e-3)
+    for initial in (generated_case / "scans" / "upper.stl", blender.folder / "corrected.cuspid"):
+        case = meshes_for_plan(initial, plan)
+        assert case.teeth.keys() == plan.meshes.keys() and case.gums["upper"].hash == saved.gums["upper"].hash
+
+
 def test_no_backend_outlives_a_killed_blender(own_blender):
     own_blender.play("leaving", "start_backend")
     with socket.create_connection(("127.0.0.1", int((own_blender.folder / "port").read_text()))) as watcher:

@@ -9,21 +9,31 @@ import bpy
 import numpy as np
 from bpy.props import BoolProperty, StringProperty
 
+from cuspid_shared import fdi
 from cuspid_shared.delivery.folders import replacing_export
 from cuspid_shared.delivery.launch import rendering, require_renderable
 from cuspid_shared.errors import BadInput
+from cuspid_shared.files import require_replaceable, staged
+from cuspid_shared.files.kinds import SAVED_CASE
 from cuspid_shared.plan import Plan
 from cuspid_shared.wire.client import Steps
 
 from .. import backend
+from ..backend.files import folder_contents
 from ..job import Action, Job
+from ..operators.gathering import gather, no_teeth, require_unchanged
 from ..operators.planning import no_plan
-from ..scene import outdated, treatment
-from ..scene.reading import read_planned_case
+from ..scans import correcting
+from ..scans.stored import scans_of
+from ..scene import edits, outdated, treatment
+from ..scene.properties import settings_of
+from ..scene.reading import read_gums, read_planned_case
+from ..scene.records import CaseRecord
 from ..widgets import fields
 from . import gums
 from .panel import options_of
 
+CASE_SUFFIX = ".cuspid"
 LOOK_EVERY_S = 0.5
 KEEPING = 1.0, "Finishing"  # the last status before a result is kept
 
@@ -52,8 +62,8 @@ def _while_current(scene: bpy.types.Scene, steps: Steps[None]) -> Steps[None]:
 
 
 def _parts_of(plan: Plan) -> tuple[object, ...]:
-    """What deleting an object takes out of a plan."""
-    return [record["tooth"] for record in plan.pontics], plan.attachments
+    """What deleting an object takes out of a plan, and what confirming does."""
+    return [record["tooth"] for record in plan.pontics], plan.attachments, plan.unsure
 
 
 def _refused_at_once(operator: Job, context: bpy.types.Context) -> set[str] | None:
@@ -123,6 +133,9 @@ class CUSPID_OT_export_plan(Job):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         if refusal := _refused_at_once(self, context):
             return refusal
+        if unsure := outdated.require_current(context.scene).unsure:
+            remedy = "Correct what is wrong, and settle the rest with the Confirm button in the Scan panel."
+            return self.fail(BadInput(f"Cuspid is unsure of {fdi.listed(unsure)}. {remedy}"))
         backend.wake()
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
@@ -142,6 +155,49 @@ class CUSPID_OT_export_plan(Job):
             case["plan"].save(scratch)
             yield KEEPING
         self.report({"INFO"}, f"Wrote the models, report.html and plan.json to {folder}")
+
+
+class CUSPID_OT_save_case(Job):
+    """Write the teeth, the scans with your corrections, the target and the settings as one .cuspid file"""
+
+    bl_idname = "cuspid.save_case"
+    bl_label = "Save Case"
+
+    filepath: StringProperty(subtype="FILE_PATH")
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+    filter_glob: StringProperty(default=f"*{CASE_SUFFIX}", options={"HIDDEN"})
+
+    obstacle = staticmethod(no_teeth)
+
+    def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
+        backend.wake()
+        self.filepath = self.filepath or f"case{CASE_SUFFIX}"
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def steps(self, context: bpy.types.Context) -> Steps[None]:
+        scene, case, file = context.scene, CaseRecord(context.scene), _path(self.filepath, "file")
+        if file.is_dir():
+            raise BadInput(f"{file} is a folder. Give a file name that ends in {CASE_SUFFIX}.")
+        file = Path(bpy.path.ensure_ext(str(file), CASE_SUFFIX))
+        require_replaceable(file, SAVED_CASE)
+        teeth = yield from gather(context)
+        yield from correcting.with_typed_numbers(scene)
+        content = yield from backend.request(
+            "outputs.saved_case",
+            teeth=teeth,
+            target=None if case.automatic_target else edits.target_of(scene) or None,
+            scans={arch: (scan.surface(), scan.record) for arch, scan in scans_of(scene).items()},
+            settings=settings_of(scene),
+            mm_per_input_unit=case.mm_per_input_unit,
+            notes=case.notes,
+            gums=(yield from read_gums(scene)),
+            earlier=(yield from folder_contents(str(file))) if file.exists() and file.stat().st_size else None,
+        )
+        require_unchanged(scene, teeth)
+        with staged(file.parent) as scratch:
+            (scratch / file.name).write_bytes(content.data)
+        self.report({"INFO"}, f"Wrote {file}")
 
 
 class CUSPID_OT_add_gums(Job):
@@ -175,7 +231,13 @@ class CUSPID_OT_remove_gums(Action):
         gums.remove_gums(context.scene)
 
 
-CLASSES = (CUSPID_OT_render_video, CUSPID_OT_export_plan, CUSPID_OT_add_gums, CUSPID_OT_remove_gums)
+CLASSES = (
+    CUSPID_OT_render_video,
+    CUSPID_OT_export_plan,
+    CUSPID_OT_save_case,
+    CUSPID_OT_add_gums,
+    CUSPID_OT_remove_gums,
+)
 
 
 def register() -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-import numpy as np
 from bpy.props import CollectionProperty, EnumProperty, StringProperty
 
 from cuspid_shared import fdi
@@ -16,9 +15,10 @@ from cuspid_shared.wire.client import Steps
 from .. import backend
 from ..backend.files import folder_contents
 from ..job import Action, Job
+from ..scans import arriving, correcting
 from ..scene import edits, objects, transforms, treatment, viewport
 from ..scene.properties import NOTATIONS, facing_of, take_settings
-from ..scene.records import CROWN, CaseRecord, ToothRecord
+from ..scene.records import CaseRecord, ToothRecord
 from .gathering import adopt, gather, keep_moves_at_the_end, no_teeth, require_unchanged
 
 _AUTO = ("auto", "Recognize", "Decide from the whole set and its geometry")
@@ -89,7 +89,7 @@ class DiscardsTarget:
 
 
 class CUSPID_OT_import_case(Recognition, Browsing, Job):
-    """Import a folder with a mesh for each tooth; or pick one file: all the teeth, a labelled scan or a saved case"""
+    """Import a folder with a scan of each jaw or a mesh of each tooth; or one file, such as a scan or a saved case"""
 
     bl_idname = "cuspid.import_case"
     bl_label = "Import Case"
@@ -104,28 +104,18 @@ class CUSPID_OT_import_case(Recognition, Browsing, Job):
         target = (yield from folder_contents(self.target_directory)) if self.target_directory else None
         found = yield from backend.request("intake.load", initial=initial, target=target, options=options)
         adding = _adds_to_case(scene, found["teeth"])
+        if adding:
+            arriving.require_room(scene, found)
         unit_mm = 1 / transforms.scale_of(CaseRecord(scene).placement) if adding else objects.mm_per_scene_unit(scene)
-        built: dict[Any, objects.Centred] = {}
-        try:
-            for key, mesh in (found["teeth"] | found["gums"]).items():
-                built[key] = objects.centred(mesh, unit_mm)
-                yield 0.9, "Making the objects"
-        except BaseException:
-            bpy.data.batch_remove([mesh.data for mesh in built.values()])
-            raise
+        made = yield from arriving.built(found, unit_mm)
 
         if not adding:
-            self._remove_earlier_case(scene)
+            if arriving.remove_earlier_case(scene):
+                self.report({"WARNING"}, "The case that was in this scene was replaced. Undo brings it back.")
             _forget_patients_settings(scene)
             objects.begin_case(scene, found["mm_per_input_unit"])
-        treatment.replace_plans(scene, [])
         had_target = edits.has_target(scene)
-        for tooth in found["teeth"]:
-            record = ToothRecord(objects.add_tooth(scene, tooth, built[tooth]))
-            record.motion = found["target"].get(tooth) if found["target"] else np.eye(4) if had_target else None
-        for arch in found["gums"]:
-            objects.add_gum(scene, arch, built[arch])
-        edits.set_frames(scene, found["frames"])
+        arriving.add(scene, found, made)
         if found["automatic"] and not had_target:
             edits.set_target(scene, found["target"], automatic=True, by_number=found["settings"].moves)
         elif found["target"]:
@@ -134,15 +124,11 @@ class CUSPID_OT_import_case(Recognition, Browsing, Job):
             take_settings(scene, found["settings"])
             CaseRecord(scene).has_own_settings = True
         _take_notes(self, scene, found["notes"])
-        objects.select_only(objects.teeth(scene).values())
+        objects.select_only([] if found["scans"] else objects.teeth(scene).values())  # outlines would hide the margins
         scene.cuspid.show_numbers = True
         viewport.look_at_front(context, CaseRecord(scene).placement @ found["jaw"])
-
-    def _remove_earlier_case(self, scene: bpy.types.Scene) -> None:
-        if earlier := [obj for obj in scene.objects if ToothRecord(obj).imported or CROWN in obj]:
-            self.report({"WARNING"}, "The case that was in this scene was replaced. Undo brings it back.")
-        for obj in earlier:
-            objects.remove(obj)
+        if self.is_interactive:
+            correcting.prepare(scene)
 
 
 def _adds_to_case(scene: bpy.types.Scene, new_teeth: Iterable[int]) -> bool:

@@ -11,15 +11,18 @@ from cuspid_shared.mesh import Mesh
 from cuspid_shared.wire.client import Steps
 
 from .. import backend
+from ..scans import arriving, stored
+from ..scans.arriving import Built, Found
 from ..scene import edits, keyframes, meshes, objects, reading, records, transforms, treatment
 from ..scene.records import CaseRecord, ToothRecord
 
-NO_TEETH = "Import a case, or select your tooth objects"
+NO_TEETH = "Import a case, or select your tooth objects or scans"
 # Unselected objects of about the selection's size may be the other teeth, or the gums.
 SMALLEST, LARGEST = 0.4, 10.0
 LARGEST_HIDDEN = 2.5  # a larger hidden object is likely the scan that the teeth were cut from
 COPY_WITHIN = 0.3  # of its size from a tooth, a hidden object is a spare copy of that tooth
 FEWEST_TRIANGLES = 13  # more than a cube has
+MOST_SCANS = 8  # with those of the bite. More objects of one size are teeth
 RECOGNIZED_UNITS_MM = (1.0, 10.0, 25.4, 1000.0)
 
 
@@ -32,7 +35,7 @@ def gather(context: bpy.types.Context) -> Steps[dict[int, Mesh]]:
     """The teeth at their start, once the user's edits and new objects have been taken in."""
     scene = context.scene
     edits.settle(scene)
-    passed_over = CaseRecord(scene).passed_over
+    passed_over = [*CaseRecord(scene).passed_over, *CaseRecord(scene).segmented] if objects.tooth_objects(scene) else []
     if any(objects.is_unclaimed(obj) and obj.name not in passed_over for obj in context.selected_objects) or any(
         ToothRecord(obj).start is None for obj in objects.tooth_objects(scene)
     ):
@@ -67,14 +70,10 @@ def require_unchanged(scene: bpy.types.Scene, teeth: dict[int, Mesh]) -> None:
 def adopt(context: bpy.types.Context, options: dict[str, Any], renumber: bool = False) -> Steps[None]:
     """Number the user's objects, and store where they stand as their start. Unselected ones join locked."""
     scene, case = context.scene, CaseRecord(context.scene)
+    if (yield from segment_selected(context, options)):
+        return
     numbered = objects.tooth_objects(scene)
-    known = [obj for obj in numbered if ToothRecord(obj).start is not None]
-    if known and case.placement is not None:
-        to_case, options = np.linalg.inv(case.placement), options | {"units": "mm"}
-    else:  # the backend recognizes the usual units whatever the scene says; an unusual one is taken at its word
-        unit_mm = objects.mm_per_scene_unit(scene)
-        to_case = transforms.scaling(1.0 if unit_mm in RECOGNIZED_UNITS_MM or options.get("units") else unit_mm)
-        known = []
+    known, to_case, options = _coordinates(scene, options)
     selected = set(context.selected_objects)
     candidates = {obj.name: obj for obj in numbered + _unnumbered_candidates(context, numbered)}
     numbers = {obj.name: objects.number_of(obj) for obj in numbered if not (renumber and obj in selected)}
@@ -114,15 +113,94 @@ def adopt(context: bpy.types.Context, options: dict[str, Any], renumber: bool = 
     case.notes = list(dict.fromkeys([*case.notes, *found["notes"]])) or None
 
 
+def _coordinates(
+    scene: bpy.types.Scene, options: dict[str, Any]
+) -> tuple[list[bpy.types.Object], np.ndarray, dict[str, Any]]:
+    """The teeth that the case has, the matrix that takes new objects to the backend, and the options for those."""
+    placement = CaseRecord(scene).placement
+    known = [obj for obj in objects.tooth_objects(scene) if ToothRecord(obj).start is not None]
+    if known and placement is not None:
+        return known, np.linalg.inv(placement), options | {"units": "mm"}
+    # The backend recognizes the usual units whatever the scene says; an unusual one is taken at its word.
+    unit_mm = objects.mm_per_scene_unit(scene)
+    return [], transforms.scaling(1.0 if unit_mm in RECOGNIZED_UNITS_MM or options.get("units") else unit_mm), options
+
+
+def segment_selected(context: bpy.types.Context, options: dict[str, Any], insist: bool = False) -> Steps[bool]:
+    """If the selected objects are raw scans of jaws that the case lacks, their teeth and gums take their place."""
+    scene, case, numbered = context.scene, CaseRecord(context.scene), objects.tooth_objects(context.scene)
+    known, to_case, options = _coordinates(scene, options)
+    selected = [obj for obj in context.selected_objects if objects.is_unclaimed(obj)]
+    selected = [obj for obj in selected if meshes.triangle_count(meshes.as_seen(obj)) >= FEWEST_TRIANGLES]
+    if not insist:
+        selected = [obj for obj in selected if not known or obj.name not in case.segmented]
+        if not selected or len(known) < len(numbered) or len(_unnumbered_candidates(context, [])) > MOST_SCANS:
+            return False
+    sent = {}
+    for obj in selected:
+        sent[obj.name] = yield from reading.read_object(obj.name, obj, to_case @ transforms.world(obj))
+    found = (yield from backend.request("intake.segment", meshes=sent, options=options)) if sent else None
+    twice = found and found["teeth"].keys() & objects.teeth(scene).keys()
+    if not insist and (twice or not found):
+        return False
+    if not found:
+        raise BadInput(
+            "No teeth in a gum were found in the selection. Select the scan of a jaw that has teeth, and check its "
+            "unit. For teeth that are separate already, press Number Selected under Tooth."
+        )
+    if twice:
+        raise BadInput(f"The scene already has {fdi.listed(twice)}. Use a new scene, or press Segment Again.")
+    arriving.require_room(scene, found)
+    to_case = transforms.scaling(found["mm_per_input_unit"]) @ to_case
+    made = yield from arriving.built(found, transforms.scale_of(to_case))
+
+    if not known:
+        objects.start_record(scene, np.linalg.inv(to_case), to_case[0, 0])
+    _put_in_place_of(scene, selected, found, made)
+    case.segmented = [*case.segmented, *sent]
+    case.notes = list(dict.fromkeys([*case.notes, *found["notes"]])) or None
+    return True
+
+
+def _put_in_place_of(scene: bpy.types.Scene, own: list[bpy.types.Object], found: Found, made: Built) -> None:
+    """The job may yet fail, as when there is no valid plan."""
+    were_rendered = {obj: not obj.hide_render for obj in own}
+    added = arriving.add(scene, found, made).values()
+
+    def undo() -> None:
+        for obj in added:
+            objects.remove(obj)
+        for arch in found["scans"]:
+            stored.forget(scene, arch)
+        if not objects.collection(scene).all_objects:
+            bpy.data.collections.remove(objects.collection(scene))
+        for obj, was_rendered in were_rendered.items():
+            obj.hide_set(False)
+            obj.select_set(True)
+            obj.hide_render = not was_rendered
+
+    records.on_failure(undo)
+    objects.select_only([])
+    for obj in own:
+        obj.hide_set(True)
+        obj.hide_render = True
+    scene.cuspid.show_numbers = True
+
+
 def _unnumbered_candidates(context: bpy.types.Context, numbered: list[bpy.types.Object]) -> list[bpy.types.Object]:
     """The selected meshes, and those beside them: teeth that are unselected or hidden must still be obstacles."""
-    selected = [obj for obj in context.selected_objects if objects.is_unclaimed(obj)]
+    segmented = CaseRecord(context.scene).segmented if numbered else ()
+
+    def is_new(obj: bpy.types.Object) -> bool:
+        return objects.is_unclaimed(obj) and obj.name not in segmented
+
+    selected = list(filter(is_new, context.selected_objects))
     if not selected + numbered:
         raise BadInput(f"There are no teeth. {NO_TEETH}.")
     others = [
         obj
         for obj in context.scene.objects
-        if objects.is_unclaimed(obj) and obj not in selected and meshes.triangle_count(obj.data) >= FEWEST_TRIANGLES
+        if is_new(obj) and obj not in selected and meshes.triangle_count(obj.data) >= FEWEST_TRIANGLES
     ]
     boxes = {obj: _box(obj) for obj in selected + numbered + others}
     sizes = [boxes[obj].size for obj in selected + numbered]

@@ -15,6 +15,8 @@ from cuspid_shared.wire.client import Steps
 from .. import backend
 from ..backend import files
 from ..job import Action, Job
+from ..scans import correcting
+from ..scans.stored import scans_of
 from ..scene import edits, keyframes, objects, outdated, transforms, treatment
 from ..scene.properties import by_number_of, fitting_of, moves, settings_of
 from ..scene.records import CaseRecord, CrownRecord, ToothRecord
@@ -33,8 +35,11 @@ class Planning(Job):
     def planned(self, context: bpy.types.Context, count: int, only_selected: bool = False) -> Steps[None]:
         scene, case, selected = context.scene, CaseRecord(context.scene), set(context.selected_objects)
         kept = keep_moves_at_the_end(scene)
+        earlier = set(scene.objects)
         teeth = yield from gather(context)
-        found = objects.teeth(scene)
+        yield from correcting.with_typed_numbers(scene)
+        found, scans = objects.teeth(scene), {str(arch): scan.record for arch, scan in scans_of(scene).items()}
+        selected |= set(found.values()) - earlier  # the teeth of selected scans
         held = tuple(tooth for tooth, obj in found.items() if only_selected and moves(obj) and obj not in selected)
         asked = outdated.PlannedFrom(settings_of(scene, held), held, edits.target_of(scene), fitting_of(scene))
         strayed = [tooth for tooth, obj in found.items() if tooth not in kept and moved_in_vain(scene, obj)]
@@ -52,7 +57,7 @@ class Planning(Job):
             count=count,
         )
         plans = yield from with_pontics(scene, plans, teeth, list(objects.crowns(scene)))
-        plans = [_keeping_choices(plan, treatment.stored_plan(scene)) for plan in plans]
+        plans = [_keeping_choices(plan, treatment.stored_plan(scene)).with_scans(scans) for plan in plans]
         for plan in plans:
             yield 1.0, "Writing the keyframes"
             treatment.text_of(plan)

@@ -31,11 +31,7 @@ def reshape(scene: bpy.types.Scene, obj: bpy.types.Object, mesh: Mesh, shape: Re
         if keys := obj.data.shape_keys:
             keys.reference_key.data.foreach_set("co", local.vertices.astype(np.float32).ravel())
     else:
-        earlier, obj.data = obj.data, meshes.build(obj.name, local)
-        for material in earlier.materials:
-            obj.data.materials.append(material)
-        if not earlier.users:
-            bpy.data.meshes.remove(earlier)
+        objects.replace_mesh(obj, meshes.build(obj.name, local))
     CrownRecord(obj).shape = json.dumps(shape)
 
 

@@ -49,6 +49,12 @@ def scanned_gums(scene: bpy.types.Scene) -> dict[Arch, bpy.types.Object]:
     return {obj[records.GUM]: obj for obj in scene.objects if obj.type == "MESH" and records.GUM in obj}
 
 
+def of_jaw(scene: bpy.types.Scene, arch: Arch) -> list[bpy.types.Object]:
+    """Its teeth, crowns and scanned gum."""
+    numbers = fdi.along_arch(fdi.PERMANENT + fdi.MILK, arch)
+    return [obj for obj in scene.objects if obj.get(records.NUMBER) in numbers or obj.get(records.GUM) == arch]
+
+
 def number_of(obj: bpy.types.Object) -> int:
     if (number := obj[records.NUMBER]) not in fdi.PERMANENT + fdi.MILK:
         raise BadInput(f"{obj.name} has the number {number}, which is no FDI number. Correct it in the Tooth panel.")
@@ -142,6 +148,17 @@ def remove(obj: bpy.types.Object) -> None:
     used = [obj.data, obj.animation_data and obj.animation_data.action]
     bpy.data.objects.remove(obj)
     bpy.data.batch_remove([block for block in used if block and not block.users])
+
+
+def replace_mesh(obj: bpy.types.Object, data: bpy.types.Mesh) -> None:
+    """The new one takes over the materials."""
+    earlier, name = obj.data, obj.data.name
+    for material in earlier.materials:
+        data.materials.append(material)
+    obj.data = data
+    if not earlier.users:
+        bpy.data.meshes.remove(earlier)
+        data.name = name
 
 
 def record_start(obj: bpy.types.Object, start: np.ndarray) -> None:

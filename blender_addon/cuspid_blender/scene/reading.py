@@ -69,9 +69,12 @@ def read_planned_case(scene: bpy.types.Scene) -> Steps[PlannedCase]:
     edits.settle(scene)
     teeth = yield from read_teeth(scene)
     require_made_for(plan, teeth)
-    placement = CaseRecord(scene).placement
-    gums = {}
+    return PlannedCase(plan, teeth, (yield from read_gums(scene)), CaseRecord(scene).placement)
+
+
+def read_gums(scene: bpy.types.Scene) -> Steps[dict[Arch, Mesh]]:
+    """The scanned ones."""
+    to_case, gums = np.linalg.inv(CaseRecord(scene).placement), {}
     for arch, obj in objects.scanned_gums(scene).items():
-        to_case = np.linalg.inv(placement) @ transforms.world(obj)
-        gums[arch] = yield from read_object(f"The {arch} gum", obj, to_case)
-    return PlannedCase(plan, teeth, gums, placement)
+        gums[arch] = yield from read_object(f"The {arch} gum", obj, to_case @ transforms.world(obj))
+    return gums

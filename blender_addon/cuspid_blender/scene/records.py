@@ -3,14 +3,17 @@
 docs/formats.md lists them. Case coordinates are the input's, in millimetres: those of `plan.json`.
 """
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 import bpy
 import numpy as np
 
 from cuspid_shared.errors import BadInput
+from cuspid_shared.plan.entries import ScanRecord
 
 FORMAT = 1
 CASE = "cuspid_case"  # on the scene
@@ -20,6 +23,8 @@ CROWN = "cuspid_crown"
 GUM = "cuspid_gum"  # on a scanned gum: its arch
 ADDED = "cuspid_added"  # on the moving gums and the attachments: their role
 ATTACHMENT = "cuspid_attachment"
+
+_undoing: list[Callable[[], None]] = []
 
 
 class Field:
@@ -73,6 +78,10 @@ class CaseRecord(Record):
     notes = Field(())
     setup_notes = Field(())
     passed_over = Field(())  # the names of objects that were found not to be teeth
+    # By jaw: the `surface` as a mesh, the `record` as JSON, the labels of its `teeth`, and the jaw's `axes`.
+    scans = Field({})
+    segmented = Field(())  # the names of the user's objects that the scans were read from
+    shown_jaw = Field()  # the other is hidden, so that this one can be corrected
 
 
 class ToothRecord(Record):
@@ -89,6 +98,10 @@ class ToothRecord(Record):
     anchors = Field(shape=(-1, 3))
     imported = Field(False)
     taken_out = Field(False)  # hidden because the target is shown, and it is to be extracted
+    # Of the teeth and the gums that were cut from a scan.
+    label = Field()
+    to_scan = Field(shape=(4, 4))  # from the mesh's source coordinates; None if the labels do not give this mesh
+    triangles = Field()  # as many as were cut
 
 
 class CrownRecord(Record):
@@ -106,6 +119,12 @@ class AttachmentRecord(Record):
     mesh = Field()  # its hash, as it was made
 
 
+@lru_cache(maxsize=4)
+def parsed_scan(text: str) -> ScanRecord:
+    record: ScanRecord = json.loads(text)
+    return record
+
+
 def require_known_format(scene: bpy.types.Scene) -> None:
     if scene.get(CASE, {}).get("format", FORMAT) > FORMAT:
         raise BadInput("This file was saved by a later Cuspid. Update the add-on.")
@@ -117,9 +136,13 @@ def restored_on_failure(scene: bpy.types.Scene) -> Iterator[None]:
     kept = [(holder, {key: _plain(holder[key]) for key in keys if key in holder}) for holder in (scene, *scene.objects)]
     # Joining the case may lock an object, and a second attempt may be made with another selection.
     outsiders = [obj for obj in scene.objects if ToothRecord(obj).start is None and not _is_locked(obj)]
+    _undoing.clear()
     try:
         yield
     except BaseException:
+        for undo in reversed(_undoing):
+            with suppress(ReferenceError):
+                undo()
         for obj in outsiders:
             with suppress(ReferenceError):
                 if _is_locked(obj):
@@ -131,6 +154,11 @@ def restored_on_failure(scene: bpy.types.Scene) -> Iterator[None]:
                     if key in values:
                         holder[key] = values[key]
         raise
+
+
+def on_failure(undo: Callable[[], None]) -> None:
+    """For a job that must change more than records before it knows that it will succeed."""
+    _undoing.append(undo)
 
 
 def _is_locked(obj: bpy.types.Object) -> bool:

@@ -17,20 +17,21 @@ from cuspid_shared.plan import Plan
 from cuspid_shared.plan.pontic import pontics_of
 
 from . import crowns, edits, keyframes, objects, transforms
-from .records import CROWN, NUMBER, AttachmentRecord, CaseRecord, ToothRecord
+from .records import CROWN, NUMBER, AttachmentRecord, CaseRecord, ToothRecord, parsed_scan
 
 # Called with the scene when its plan is replaced or dropped, for what was built on the earlier one.
 on_plan_replaced: list[Callable[[bpy.types.Scene], None]] = []
+on_mode_shown: list[Callable[[bpy.types.Scene], None]] = []
 _texts: WeakKeyDictionary[Plan, str] = WeakKeyDictionary()
 
 
 def stored_plans(scene: bpy.types.Scene) -> list[Plan]:
     """Less the crowns and attachments that the user deleted. Change them only through `dataclasses.replace`."""
-    return [_without_deleted(scene, parsed(text)) for text in CaseRecord(scene).plans]
+    return [_as_it_stands(scene, text) for text in CaseRecord(scene).plans]
 
 
 def stored_plan(scene: bpy.types.Scene) -> Plan | None:
-    return _without_deleted(scene, parsed(text)) if (text := stored_text(scene)) else None
+    return _as_it_stands(scene, text) if (text := stored_text(scene)) else None
 
 
 def stored_text(scene: bpy.types.Scene) -> str | None:
@@ -42,6 +43,13 @@ def deleted_attachments(scene: bpy.types.Scene) -> set[int]:
     """Their teeth."""
     present = Counter(AttachmentRecord(obj).tooth for obj in objects.attachments(scene))
     return set(Counter(CaseRecord(scene).attachments_shown) - present)
+
+
+def _as_it_stands(scene: bpy.types.Scene, text: str) -> Plan:
+    """With the scene's records of its scans, so that confirming a tooth needs no new plan."""
+    plan, entries = _without_deleted(scene, parsed(text)), CaseRecord(scene).scans
+    scans = {arch: parsed_scan(entries[arch]["record"]) if arch in entries else it for arch, it in plan.scans.items()}
+    return plan if scans == plan.scans else plan.with_scans(scans)
 
 
 def _without_deleted(scene: bpy.types.Scene, plan: Plan) -> Plan:
@@ -101,6 +109,7 @@ def show_plan(scene: bpy.types.Scene, plan: Plan) -> None:
     _mark_stages(scene, plan.stages + 1)
     scene.frame_start, scene.frame_end = keyframes.frame_of(0), keyframes.frame_of(plan.stages)
     case.mode, case.keyed_at = "PLAN", case.placement
+    _announce_mode(scene)
     scene.frame_set(scene.frame_start)
 
 
@@ -114,6 +123,7 @@ def show_still(scene: bpy.types.Scene, mode: str) -> None:
             record.resting_basis = None
             _take_out(obj, mode == "TARGET" and hasattr(obj, "cuspid") and obj.cuspid.extract)
     case.mode = mode
+    _announce_mode(scene)
     if plan:  # the crowns and the gums keep their keyframes
         scene.frame_set(keyframes.frame_of(plan.stages if mode == "TARGET" else 0))
     else:
@@ -121,6 +131,11 @@ def show_still(scene: bpy.types.Scene, mode: str) -> None:
         _mark_stages(scene, 0)
         crowns.stand_still(scene)
     bpy.context.view_layer.update()
+
+
+def _announce_mode(scene: bpy.types.Scene) -> None:
+    for callback in on_mode_shown:
+        callback(scene)
 
 
 def _take_out(obj: bpy.types.Object, wanted: bool) -> None:

@@ -9,9 +9,9 @@ from . import transforms
 VIEW_DISTANCE_MM = 95.0
 
 
-def look_at_front(context: bpy.types.Context, jaw: np.ndarray) -> None:
+def look_at_front(context: bpy.types.Context, jaw: np.ndarray, distance_mm: float = VIEW_DISTANCE_MM) -> None:
     """`jaw` (4, 4) takes jaw coordinates to the world. They are also a view's: x right, y up, z toward the eye."""
-    distance = VIEW_DISTANCE_MM * transforms.scale_of(jaw)
+    distance = distance_mm * transforms.scale_of(jaw)
     for area in context.screen.areas if context.screen else ():
         if area.type == "VIEW_3D":
             space = area.spaces.active

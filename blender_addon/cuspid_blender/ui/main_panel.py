@@ -8,6 +8,7 @@ from cuspid_shared.errors import first_few
 from .. import backend
 from ..operators.installation import CUSPID_OT_install_backend
 from ..operators.planning import CUSPID_OT_plan
+from ..operators.scans import CUSPID_OT_find_teeth
 from ..scene import edits, objects, outdated, treatment
 from ..scene.records import CaseRecord
 from ..widgets import Panel, alert, job_progress, paragraph, reason_for
@@ -30,7 +31,12 @@ class CUSPID_PT_main(Panel):
             return
         scene, case = context.scene, CaseRecord(context.scene)
         teeth = objects.tooth_objects(scene)
-        layout.operator("cuspid.import_case", icon="IMPORT")
+        row = layout.row(align=True)
+        row.operator("cuspid.import_case", icon="IMPORT")
+        if teeth:
+            row.operator("cuspid.save_case", icon="FILE_TICK")
+        if not teeth or not CUSPID_OT_find_teeth.obstacle(context):
+            layout.operator("cuspid.find_teeth", icon="VIEWZOOM")
         row = layout.row(align=True)
         row.operator("cuspid.import_target")
         row.operator("cuspid.auto_setup")

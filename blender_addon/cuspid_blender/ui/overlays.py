@@ -18,6 +18,8 @@ from cuspid_shared.wire.client import Steps
 from .. import backend
 from ..job import Action, Job, when_scene_is_replaced
 from ..live import Live
+from ..scans import places
+from ..scans.stored import scans_of
 from ..scene import edits, meshes, objects, reading, transforms
 from ..scene.records import NUMBER, CaseRecord, ToothRecord
 from ..widgets import tooth_label
@@ -136,7 +138,9 @@ def _refresh_contacts(poses: dict[int, np.ndarray]) -> Steps[None]:
 def _draw_numbers() -> None:
     context = bpy.context
     show_all, at_fault = context.scene.cuspid.show_numbers, Action.teeth_at_fault
-    if not (show_all or at_fault) or not context.space_data.overlay.show_overlays:
+    scans = scans_of(context.scene).values() if CaseRecord(context.scene).mode == "START" else ()
+    unsure = [scan.number_of(label) for scan in scans for label in scan.doubts]
+    if not (show_all or at_fault or unsure) or not context.space_data.overlay.show_overlays:
         return
     blf.size(0, 12 * context.preferences.system.ui_scale)
     blf.enable(0, blf.SHADOW)
@@ -153,13 +157,22 @@ def _draw_numbers() -> None:
             continue
         far = {other: (centres[obj] - centres[other]).length > 2 * max(other.dimensions) for *_, other in covered}
         in_view = all((spot - centre).length > radius * (2 if far[other] else 1) for centre, radius, other in covered)
-        if obj[NUMBER] in at_fault or (show_all and in_view):
-            blf.color(0, *(FAULT_COLOUR if obj[NUMBER] in at_fault else (1, 1, 1, 1)))
-            width, height = blf.dimensions(0, text := tooth_label(context.scene, obj[NUMBER]))
-            blf.position(0, spot.x - width / 2, spot.y - height / 2, 0)
-            blf.draw(0, text)
+        if obj[NUMBER] in at_fault or (in_view and (show_all or obj[NUMBER] in unsure)):
+            text = tooth_label(context.scene, obj[NUMBER]) + "?" * (obj[NUMBER] in unsure)
+            _write(text, spot, obj[NUMBER] in at_fault)
         covered.append((spot, (edge - spot).length, obj))
+    for scan in (scan for scan in scans if any(obj.visible_get() for obj in scan.teeth.values())):
+        for missed in scan.doubts.keys() - scan.teeth.keys():
+            if spot := location_3d_to_region_2d(context.region, view, Vector(places.centre_of(scan, missed))):
+                _write(f"{tooth_label(context.scene, missed)}?", spot, True)
     blf.disable(0, blf.SHADOW)
+
+
+def _write(text: str, spot: Vector, is_red: bool) -> None:
+    blf.color(0, *(FAULT_COLOUR if is_red else (1, 1, 1, 1)))
+    width, height = blf.dimensions(0, text)
+    blf.position(0, spot.x - width / 2, spot.y - height / 2, 0)
+    blf.draw(0, text)
 
 
 def _forget() -> None:

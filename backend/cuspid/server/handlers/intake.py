@@ -14,6 +14,7 @@ from cuspid.intake.folders import mesh_files
 from cuspid.intake.loading import read_target, recognize_at, recognize_scans, with_target
 from cuspid.intake.meshes.names import says_one_tooth
 from cuspid.intake.options import Options
+from cuspid.intake.scan import GUM, Scan
 from cuspid.intake.segmenting.draft import Eye
 from cuspid.intake.segmenting.overlooked import with_overlooked_teeth
 from cuspid.planning.planner import problem_of
@@ -29,6 +30,7 @@ from ..uploads import unpacked
 
 __all__ = ["frames", "identify", "load", "names_one_tooth", "segment", "target", "wanted_files"]
 
+SAME_MM = 0.004
 Folder = dict[str, Any]  # `path` as the user knows it, `files` {name: bytes}, and `only`, the file meant, or ""
 
 
@@ -50,7 +52,7 @@ def load(request: Request, initial: Folder, target: Folder | None, options: dict
     """A case from files, with its meshes, and its settings if it was saved. `automatic` tells of the target."""
     request.progress(0.1, "Reading the files")
     checked = Options.checked(**options)
-    ends = _read_target(target, checked) if target else None
+    ends = _read_target(request, target, checked) if target else None
     request.progress(0.3, "Recognizing the teeth")
     with unpacked(initial["files"], initial["only"], initial["path"]) as copy:
         case = recognize_at(copy, ends, checked, request.workspace).case
@@ -62,7 +64,7 @@ def load(request: Request, initial: Folder, target: Folder | None, options: dict
         problem, _ = problem_of(case, settings, request.workspace)
         motions = problem.end @ rigid.inverse(problem.start)
         case = replace(case, target=dict(zip(problem.numbers, motions, strict=True)))
-    return _with_meshes(request, case) | {"settings": settings, "automatic": automatic}
+    return _with_meshes(request, case, is_saved=settings is not None) | {"settings": settings, "automatic": automatic}
 
 
 def segment(request: Request, meshes: dict[str, Mesh], options: dict[str, Any]) -> dict[str, Any] | None:
@@ -88,7 +90,7 @@ def target(request: Request, teeth: dict[int, Mesh], folder: Folder, options: di
     """Each tooth's motion to where the folder has it."""
     request.progress(0.1, "Matching the target's teeth")
     checked = Options.checked(**options)
-    return _described(with_target(Case(teeth), _read_target(folder, checked), checked))
+    return _described(with_target(Case(teeth), _read_target(request, folder, checked), checked))
 
 
 def frames(request: Request, teeth: dict[int, Mesh], facing: dict[int, str] | None = None) -> dict[str, Any]:
@@ -100,18 +102,39 @@ def frames(request: Request, teeth: dict[int, Mesh], facing: dict[int, str] | No
     return {"frames": found, "jaw": jaw_frame(found)}
 
 
-def _read_target(folder: Folder, options: Options) -> dict[str, Mesh]:
+def _read_target(request: Request, folder: Folder, options: Options) -> dict[str, Mesh]:
     with unpacked(folder["files"], folder["only"], folder["path"]) as copy:
-        return read_target(copy, options)
+        return read_target(copy, options, request.workspace)
 
 
-def _with_meshes(request: Request, case: Case) -> dict[str, Any]:
+def _with_meshes(request: Request, case: Case, is_saved: bool = False) -> dict[str, Any]:
+    """`to_scan` has each tooth and gum that belongs to a scan. See `_to_scan`."""
     request.progress(0.6, "Finding the teeth's axes")
     teeth = {tooth: for_blender(mesh) for tooth, mesh in case.teeth.items()}
     gums = {arch: for_blender(mesh) for arch, mesh in case.gums.items()}
-    surfaces = {arch: Mesh(it.mesh.vertices.astype(np.float32), it.mesh.faces) for arch, it in case.scans.items()}
-    found = {"teeth": teeth, "gums": gums, "surfaces": surfaces, "scans": case.scan_records}
+    surfaces, to_scan = {arch: for_blender(scan.mesh) for arch, scan in case.scans.items()}, {}
+    for arch, scan in case.scans.items():
+        for label in (GUM, *scan.teeth):
+            if mesh := case.teeth.get(label) if label else case.gums.get(arch):
+                is_fresh = scan.smooth and not is_saved
+                to_scan[label or arch] = np.eye(4) if is_fresh else _to_scan(mesh, part_of(scan, label))
+    found = {"teeth": teeth, "gums": gums, "surfaces": surfaces, "scans": case.scan_records, "to_scan": to_scan}
     return _described(case) | frames(request, teeth) | found
+
+
+def part_of(scan: Scan, label: int) -> Mesh | None:
+    return scan.cut(GUM) if label == GUM else scan.tooth(label)
+
+
+def _to_scan(mesh: Mesh, cut: Mesh | None) -> np.ndarray | None:
+    """The motion back to where the scan has a mesh that may have been moved. None if it is not what the labels give."""
+    if not cut or len(cut.faces) != len(mesh.faces):
+        return None
+    if cut.hash == mesh.hash:
+        return np.eye(4)
+    now, there = (it.vertices[it.faces.ravel()].astype(float) for it in (mesh, cut))
+    motion = rigid.fit(now, there)
+    return motion if np.abs(rigid.move(motion, now) - there).max() < SAME_MM else None
 
 
 def _described(case: Case) -> dict[str, Any]:

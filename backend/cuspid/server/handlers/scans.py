@@ -1,50 +1,74 @@
 """Corrections of a scan's labels. The client keeps the `surface` and its `record`, and sends both each time."""
 
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from cuspid.geometry.compiled import on_all_cores
 from cuspid.intake.scan import GUM, Scan
 from cuspid.intake.segmenting.corrections import Corrector
 from cuspid.intake.segmenting.draft import Eye
-from cuspid.teeth import prepare as prepare_teeth
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan.entries import ScanRecord
 
 from ..request import Request
-from .intake import for_blender
+from .intake import for_blender, part_of
 
 __all__ = ["correct", "prepare"]
 
 EDITS = ("added", "removed", "merged", "split", "renumbered", "brushed", "redrawn", "confirmed", "segmented_again")
+LABELS = 100
 
 
 def prepare(request: Request, surface: Mesh, record: ScanRecord) -> None:
     """So that the first correction is as quick as the others."""
-    _corrector(request, surface, record).prepare()
+    Corrector(Scan.from_record(surface, record), Eye(request.workspace)).prepare()
 
 
 def correct(
-    request: Request, surface: Mesh, record: ScanRecord, edit: str, arguments: dict[str, Any]
+    request: Request,
+    surface: Mesh,
+    record: ScanRecord,
+    edit: str | None,
+    arguments: dict[str, Any],
+    numbers: dict[int, int] | None = None,
+    absent: Collection[int] = (),
 ) -> dict[str, Any]:
-    """After a method of `Corrector`: the new `record`, and what is to change in the scene.
+    """After a method of `Corrector`, if any: the new `record`, its `teeth`, and what is to change in the scene.
 
-    `kept` gives the new number of each tooth whose mesh is the same; the others are gone. `teeth` are the meshes
-    that were cut anew, with their `frames`. `gum` is None where it has not changed.
+    `numbers` are those that the client has given to teeth since the record was made. All else goes by them.
+    `parts` are the meshes that were cut anew, by label, with those that were `absent` from the client's scene.
+    `heirs` gives the new number of each tooth that lives on, and `parents` the tooth that each was mostly cut from.
     """
-    if edit not in EDITS:
+    if edit not in (None, *EDITS):
         raise BadInput(f"There is no correction '{edit:.40}'. Install the same version of Cuspid at both ends.")
-    corrector = _corrector(request, surface, record)
-    before, after = corrector.scan, getattr(corrector, edit)(**arguments)
-    kept = after.same_teeth(before)
-    teeth = {it: for_blender(mesh) for it in after.teeth if it not in kept.values() and (mesh := after.tooth(it))}
-    gum = None if np.array_equal(before.labels == GUM, after.labels == GUM) else after.cut(GUM)
-    frames = (
-        {tooth: prepared.frame for tooth, prepared in prepare_teeth(teeth, request.workspace).items()} if teeth else {}
-    )
-    return {"record": after.record(), "kept": kept, "teeth": teeth, "frames": frames, "gum": gum and for_blender(gum)}
+    before = _with_numbers(Scan.from_record(surface, record), numbers or {})
+    after = getattr(Corrector(before, Eye(request.workspace)), edit)(**arguments) if edit else before
+    kept = {new for old, new in after.same_teeth(before).items() if old not in absent}
+    labels = [tooth for tooth in after.teeth if tooth not in kept]
+    if GUM in absent or not np.array_equal(before.labels == GUM, after.labels == GUM):
+        labels.insert(0, GUM)
+    parts = on_all_cores(lambda label: (mesh := part_of(after, label)) and for_blender(mesh), labels)
+    found = {"record": after.record(), "teeth": after.teeth, "parts": dict(zip(labels, parts, strict=True))}
+    return found | _descent(before, after)
 
 
-def _corrector(request: Request, surface: Mesh, record: ScanRecord) -> Corrector:
-    return Corrector(Scan.from_record(surface, record), Eye(request.workspace))
+def _with_numbers(scan: Scan, numbers: Mapping[int, int]) -> Scan:
+    if not numbers:
+        return scan
+    labels = scan.labels.copy()
+    for tooth, number in numbers.items():
+        labels[scan.labels == tooth] = number
+    return replace(scan.confirmed([*numbers, *numbers.values()]), labels=labels)
+
+
+def _descent(before: Scan, after: Scan) -> dict[str, dict[int, int]]:
+    pairs = LABELS * before.labels.clip(min=GUM) + after.labels.clip(min=GUM)
+    shared = np.bincount(pairs, minlength=LABELS * LABELS).reshape(LABELS, LABELS)
+    shared *= 2 * shared > np.minimum(shared.sum(0), shared.sum(1, keepdims=True))
+    shared[GUM] = shared[:, GUM] = 0
+    parents = {new: old for new in after.teeth if (old := int(shared[:, new].argmax()))}
+    return {"parents": parents, "heirs": {old: new for new, old in parents.items() if shared[old].argmax() == new}}
