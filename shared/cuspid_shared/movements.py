@@ -17,6 +17,7 @@ MOVEMENTS = {
     "tip_deg": "the biting edge toward the midline",
     "rotation_deg": "the mesial side toward the cheek or lip",
 }
+COLUMNS = ("tooth", "stage", *MOVEMENTS, *(f"total_{name}" for name in MOVEMENTS))
 
 
 def amounts_of(named: dict[str, float]) -> np.ndarray:
@@ -46,7 +47,7 @@ def movements_csv(frames: dict[int, np.ndarray], poses: dict[int, np.ndarray]) -
     """One row for each tooth and stage: the step into that stage, and the total since the start."""
     text = io.StringIO()
     table = csv.writer(text)
-    table.writerow(["tooth", "stage", *MOVEMENTS, *(f"total_{name}" for name in MOVEMENTS)])
+    table.writerow(COLUMNS)
     for tooth in sorted(poses):
         path = poses[tooth] @ frames[tooth]
         rows = np.hstack([movement(tooth, path[:-1], path[1:]), movement(tooth, path[0], path[1:])])

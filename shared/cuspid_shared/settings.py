@@ -230,6 +230,8 @@ class Settings:
         for teeth, others, what in (
             (self.lock, self.extract, "locked and extracted"),
             (self.extract, self.moves, "extracted and moved"),
+            (self.lock, self.moves, "locked and moved"),
+            (self.extract, self.delay, "extracted and delayed"),
             (self.keep_gaps, self.setup.close_gaps, "kept as a gap and closed up"),
         ):
             if both := set(teeth) & set(others):
@@ -249,8 +251,8 @@ class Settings:
         """With what the plain `data` names changed. A group, such as `limits`, keeps the values that it leaves out."""
         try:
             given = {**data}
-            if "unknown" in given:
-                raise TypeError("there is no setting 'unknown'")
+            if odd := given.keys() - {setting.name for setting in fields(self) if setting.repr}:
+                raise TypeError(f"there is no setting '{min(odd)}'")
             for name in _BY_TOOTH:
                 if isinstance(given.get(name), dict):
                     given[name] = {int(tooth): value for tooth, value in given[name].items()}

@@ -13,6 +13,7 @@ from cuspid_shared.plan import Plan
 from cuspid_shared.plan.entries import Analysis, Finding, Measurements
 
 from .bite import OVERBITE_MM, OVERJET_MM
+from .extremes import extremes
 from .jaw_relation import JawRelation
 from .measurements import analyse, measured, row_groups
 from .row import Row, gap_widths_mm, missing_between, place_of
@@ -32,6 +33,7 @@ def with_findings(
     groups = row_groups(teeth, last, relation.in_bite)
     after = measured(teeth, last, groups)
     findings = [finding("bite-not-checked", "warning", (), relation.note)] if relation.note else []
+    findings += extremes(plan)
     findings += moved_jaws(
         {tooth: (frame, last[tooth] @ frame) for tooth, frame in plan.frames.items() if tooth in last}
     )

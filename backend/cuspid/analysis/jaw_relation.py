@@ -49,26 +49,31 @@ def jaw_relation(teeth: dict[int, Tooth], poses: Mapping[int, np.ndarray] | None
     # One displaced tooth may be deep in its opposite number; a jaw in the wrong place puts many there.
     if np.sum(depth > ORDINARY_BITE_MM + DEEPER_MM) >= np.clip(len(pairs), 1, 3):
         return _out_of_bite(f"overlap by {depth.max():.1f} mm", overlapping=True)
-    if depth[behind].max(initial=-1) > -0.1:
+    left = np.array(list(map(fdi.is_left, teeth)))
+    sides = {"right": behind & ~left[pairs].any(1), "left": behind & left[pairs].all(1)}
+    if all(depth[side].max(initial=-1) > -0.1 for side in sides.values()):
         return JawRelation()
     depth = overlaps_mm(solids, placed, pairs, -APART_MM, exact=False)[:, 0]
     gap, back_gap = (-float(own.max(initial=-APART_MM)) for own in (depth, depth[behind]))
     if gap >= APART_MM:
         return _out_of_bite(f"are over {APART_MM:.0f} mm apart", gap_mm=APART_MM)
     frames = placed[:, 0] @ np.array([tooth.frame for tooth in teeth.values()])
-    if (gap > TOUCH_MM or back_gap > BACK_TOUCH_MM) and _back_teeth_face(dict(zip(teeth, frames, strict=True))):
+    by_tooth = dict(zip(teeth, frames, strict=True))
+    if (gap > TOUCH_MM or back_gap > BACK_TOUCH_MM) and _back_teeth_face(by_tooth, False, True):
         return _out_of_bite(f"stand open, with the back teeth {back_gap:.1f} mm or more apart", gap_mm=back_gap)
+    for name, side in sides.items():
+        side_gap = -float(depth[side].max(initial=-APART_MM))
+        if side_gap > BACK_TOUCH_MM and _back_teeth_face(by_tooth, name == "left"):
+            return _out_of_bite(f"stand open on the {name}, by {side_gap:.1f} mm or more", gap_mm=side_gap)
     return JawRelation()
 
 
-def _back_teeth_face(frames: dict[int, np.ndarray]) -> bool:
-    """Whether two or more pairs of back teeth could meet. Front teeth may well stand apart in a closed bite."""
+def _back_teeth_face(frames: dict[int, np.ndarray], *is_left: bool) -> bool:
+    """Whether two or more pairs of back teeth on these sides could meet. Front teeth may well stand apart in a bite."""
     to_jaw = rigid.inverse(jaw_frame(frames))
+    back = [tooth for tooth in frames if not fdi.is_front(tooth) and fdi.is_left(tooth) in is_left]
     upper, lower = (
-        np.reshape(
-            [(to_jaw @ frames[it])[::2, 3] for it in fdi.along_arch(frames, arch) if not fdi.is_front(it)], (-1, 2)
-        )
-        for arch in fdi.ARCHES
+        np.reshape([(to_jaw @ frames[it])[::2, 3] for it in fdi.along_arch(back, arch)], (-1, 2)) for arch in fdi.ARCHES
     )
     return bool(np.sum(np.linalg.norm(upper[:, None] - lower, axis=-1) < OPPOSED_MM) >= 2)
 

@@ -25,6 +25,7 @@ ONE_JAW = np.array([2.75, 2.75, 2.75, 4.5, 7.5])
 JAW_ON_JAW = np.array([3.5, 4.5, 4.5, 4.5, 9.0])
 PART_OF_A_JAW = np.array([7.0, 7.0, 9.0, 9.0, 7.0])
 A_TOOTH_OR_THREE = np.array([15.0, 15.0, 15.0, 15.0, np.inf])
+ALL_AT_ONCE = 1.2  # of those figures, summed as a vector
 FEWEST_OF_A_JAW, FEWEST_OF_A_PART = 8, 4
 RETRACTION_MM = 2.0  # by so much, closing extraction gaps carries the mean tooth further than the stillest ones
 LEAST_SHARE = 0.4  # of the jaws' common movement, that each has if they moved together
@@ -54,11 +55,14 @@ class Movement(NamedTuple):
         return self.passes(ONE_JAW if self.is_whole else part)
 
     def passes(self, limits: np.ndarray) -> bool:
-        """Whether what the teeth do in common is more than `limits`."""
+        return bool((self.shares_of(limits) > 1).any())
+
+    def shares_of(self, limits: np.ndarray) -> np.ndarray:
+        """What the teeth do in common, as shares of `limits`."""
         axes = jaw_frame(dict(zip(self.teeth, self.start, strict=True)))[:3, :3]
         shifts = (self.end - self.start)[:, :3, 3] @ axes
         along = [max(np.quantile(way, 0.1), way.mean() - RETRACTION_MM) for way in (shifts[:, 2], -shifts[:, 2])]
-        return bool((np.array([*abs(shifts[:, :2].mean(0)), *along, self._turn_deg()]) > limits).any())
+        return np.array([*abs(shifts[:, :2].mean(0)), *along, self._turn_deg()]).clip(min=0) / limits
 
     def _turn_deg(self) -> float:
         """A turn counts only as far as both the teeth's places and their own axes show it."""
@@ -112,7 +116,8 @@ def jaw_motions(
         return _each_alone(jaws)
     both, shared = movement(upper.teeth + lower.teeth), {}
     if upper.is_whole and lower.is_whole:
-        if both.passes(BOTH_JAWS) and _go_together(upper, lower):
+        is_far = both.passes(BOTH_JAWS) or np.linalg.norm(both.shares_of(BOTH_JAWS)) > ALL_AT_ONCE
+        if is_far and _go_together(upper, lower):
             shared, astray = dict.fromkeys(jaws, both.common), []
         if not astray and lower.without(upper.common).passes(JAW_ON_JAW):
             astray = [lower.without(upper.common)]

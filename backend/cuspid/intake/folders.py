@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cuspid.files import FORMATS, count_triangles, read_objects, reading_errors, size_checks
 from cuspid.geometry.parts import joined
+from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.files.kinds import is_stage_model
 from cuspid_shared.mesh import Mesh, require_within_limits
@@ -13,6 +14,7 @@ from cuspid_shared.mesh import Mesh, require_within_limits
 from .meshes import names
 
 MOST_PIECES_OF_A_TOOTH = 4
+OTHER_FORMATS = (".3ds", ".3mf", ".dae", ".dcm", ".drc", ".fbx", ".gltf", ".off", ".step", ".stp", ".vtk", ".wrl")
 
 
 def read_meshes(path: str | os.PathLike[str], leave_out: Collection[str] = ()) -> dict[str, Mesh]:
@@ -22,6 +24,7 @@ def read_meshes(path: str | os.PathLike[str], leave_out: Collection[str] = ()) -
         for name, file in mesh_files(Path(path)).items()
         if not any(names.answers_to(name, given) for given in leave_out)
     }
+    require_nothing_unreadable(Path(path), leave_out)
     require_files_within_limits(files)
     return {key: mesh for name, file in files.items() for key, mesh in read_file(name, file).items()}
 
@@ -42,6 +45,24 @@ def mesh_files(path: Path) -> dict[str, Path]:
         instead = f"one of its folders, such as {folders[0].name}" if folders else "a folder with a file for each tooth"
         raise BadInput(f"{path} holds no STL, OBJ, PLY, GLB or VTP file. Give {instead}.")
     return {file.relative_to(path).as_posix(): file for file in files}
+
+
+def require_nothing_unreadable(path: Path, leave_out: Collection[str] = ()) -> None:
+    """A tooth or a jaw that is there only in a format that Cuspid does not read would pass for a missing one."""
+
+    def what(name: str) -> object:
+        stem = name.rpartition(".")[0]
+        return stem if names.says_one_tooth(stem) else names.arch_in_name(stem)
+
+    others = [it.name for it in sorted(path.glob("[!.]*")) if it.suffix.lower() in OTHER_FORMATS]
+    readable = {what(name) for name in mesh_files(path)} if others else set()
+    has_teeth = bool(readable - {None, *fdi.ARCHES})  # a whole jaw beside them is not needed
+    for name in others:
+        is_needed = what(name) not in (None, *readable, *fdi.ARCHES * has_teeth)
+        if is_needed and not any(names.answers_to(name, given) for given in leave_out):
+            raise BadInput(
+                f"Cuspid cannot read {name}. Save it as STL, OBJ, PLY, GLB or VTP, or move it out of the folder."
+            )
 
 
 def read_file(name: str, file: Path) -> dict[str, Mesh]:

@@ -67,9 +67,10 @@ class CaseFolder:
 
 
 def entries_of(folder: Path) -> list[Path]:
-    """Less what the system and unfinished jobs leave."""
+    """Less what the system and unfinished jobs leave. A hidden folder counts if it holds meshes."""
     entries = sorted(folder.iterdir())
-    return [it for it in entries if it.name[0] != "." and it.name.lower() not in _LITTER and not is_scratch(it)]
+    kept = (it for it in entries if it.name[0] != "." or (it.is_dir() and any(map(_is_mesh, it.glob("[!.]*")))))
+    return [it for it in kept if it.name.lower() not in _LITTER and not is_scratch(it)]
 
 
 def words_in(entry: Path) -> set[str]:
@@ -162,7 +163,8 @@ def _looks_like_settings(file: Path) -> bool:
         data = json.loads(file.read_bytes())
     except (ValueError, RecursionError):
         return False
-    return isinstance(data, dict) and bool(data) and data.keys() <= {setting.name for setting in fields(Settings)}
+    known = {setting.name for setting in fields(Settings)}
+    return isinstance(data, dict) and 2 * len(data.keys() & known) >= max(len(data), 1)
 
 
 def _grouped(files: list[Path], read: list[Path], path: Path) -> list[Path]:

@@ -131,12 +131,15 @@ def _require_possible_target(clearance: Clearance) -> None:
         doubts = [each["text"] for each in _moved_jaws(clearance.problem)]
         if locked:
             doubts.append(f"Whatever the target says, locked teeth stay where they are: {fdi.listed(locked)}.")
-        remedy = (
+        remedy: tuple[str | Option, ...] = (
             " Move those teeth apart, or raise the IPR cap with ",
             Option("ipr_front_mm"),
             " or ",
             Option("ipr_back_mm"),
         )
+        if all(each["kind"] == "target-bite" for each in faults):  # no IPR parts the jaws
+            skeletal = Option("jaw_movement", "skeletal")
+            remedy = " Move those teeth apart.", " If a whole jaw lies elsewhere in the target, give ", skeletal
         raise NoValidPlan(cause, *remedy, " ".join([".", *doubts]), faults=faults)
 
 

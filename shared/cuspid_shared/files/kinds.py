@@ -5,6 +5,7 @@ import re
 import zipfile
 from pathlib import Path
 
+from ..movements import COLUMNS
 from .exports import MODEL_NAMES, is_exported
 from .seals import sealed_as
 
@@ -12,7 +13,7 @@ EXPORTED, PLAN, SAVED_CASE, SUMMARY = "file of an export", "plan", "saved case",
 CROWN, SIMULATED, RENDERING = "crown", "simulated tooth", "rendering"
 
 _BEGINNINGS = {
-    "movements.csv": (b"tooth,stage,mesial_mm,", "table of movements"),
+    "movements.csv": ((",".join(COLUMNS) + "\r\n").encode(), "table of movements"),
     "summary.csv": (b"\xef\xbb\xbfcase,result,teeth,stages,ipr_contacts,", SUMMARY),
     "batch.json": (b'{"fingerprint": "', "receipt of a batch"),
     "losses.csv": (b"step,seconds,", "table of losses"),
@@ -37,7 +38,7 @@ def is_stage_model(file: Path) -> bool:
 
 def _kind_of(file: Path) -> str | None:
     with file.open("rb") as opened:
-        head = opened.read(256)
+        head = opened.read(512)
     if model := _MODEL.match(head, 8):
         return model[1].decode()
     if file.name in _BEGINNINGS:

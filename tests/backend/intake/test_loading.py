@@ -140,3 +140,13 @@ def test_another_programs_index_hides_no_tooth(tmp_path):
     save_all({f"upper_{tooth}.stl": mesh for tooth, mesh in FEW.items()}, tmp_path)
     (tmp_path / "models.json").write_text("{}")
     assert_same_teeth(load_case(tmp_path), FEW)
+
+
+def test_a_tooth_that_is_there_only_in_another_format_is_not_taken_for_missing(tmp_path):
+    save_all({f"{tooth}.stl": mesh for tooth, mesh in FEW.items()}, tmp_path)
+    for name in ("11.3mf", "upper.dcm", "project.fbx"):
+        (tmp_path / name).touch()
+    assert_same_teeth(load_case(tmp_path), FEW)
+    (tmp_path / "14.3mf").touch()
+    with pytest.raises(BadInput, match=r"cannot read 14\.3mf"):
+        load_case(tmp_path)

@@ -14,7 +14,7 @@ from cuspid.intake.meshes.plausibility import teeth_in
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh
-from tests.mean_mouth import random_motion
+from tests.mean_mouth import mouth, random_motion
 
 from .patients import (
     LOWER,
@@ -36,6 +36,7 @@ from .saving import save_all, save_objects, save_teeth3ds
 
 TEETH = patient(0, UPPER, "open")
 GUM = gum(0, "upper")
+BALL = trimesh.creation.icosphere(3, 4.5)
 
 
 def altered(seed, teeth, change, form="closed"):
@@ -235,3 +236,21 @@ def test_jaws_as_single_objects_among_any_number_of_others(others, loose, tmp_pa
     case = load_case(path := save_objects(objects, tmp_path / "head.glb"))
     assert all(np.allclose(corners(case.teeth[tooth]), corners(mesh), atol=1e-3) for tooth, mesh in teeth.items())
     assert meshes_for_plan(path, plan_for(case)).teeth.keys() == teeth.keys()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (
+            lambda it: Mesh(it.vertices, it.faces[it.vertices[it.faces[:, 0], 2] > it.vertices[:, 2].mean()]),
+            "only part",
+        ),
+        (lambda it: Mesh(BALL.vertices + it.vertices.mean(0), BALL.faces), "not shaped like a tooth"),
+        (lambda it: Mesh((it.vertices - it.vertices.mean(0)) * (-1, -1, 1) + it.vertices.mean(0), it.faces), "upside"),
+    ],
+)
+def test_half_a_tooth_a_ball_and_a_tooth_on_its_head_are_refused(spoil, message):
+    teeth = {tooth: mesh for tooth, mesh in mouth().teeth.items() if tooth < 30}
+    with pytest.raises(BadInput, match=message) as refusal:
+        recognize({f"{tooth}.stl": mesh for tooth, mesh in (teeth | {16: spoil(teeth[16])}).items()})
+    assert refusal.value.teeth == [16]

@@ -114,3 +114,24 @@ def test_a_real_target_pitched_by_ten_degrees_gives_the_same_plan(real_case):
     case = cuspid.load_case(folder / "initial", folder / "target")
     assert ends(case) == pytest.approx(given(case), abs=1e-5)
     assert ends(with_target_at(case, *[moved(pitch_deg=10)] * 2)) == pytest.approx(given(case), abs=0.15)
+
+
+def test_a_bite_that_is_open_on_one_side_is_no_bite():
+    right = CASE.teeth[47].vertices.mean(0)
+    roll = moved(*right) @ rigid.from_vector(np.radians([0, 0, 0, 0, 0, -5])) @ moved(*-right)
+    relation = jaw_relation(prepare(with_lower_jaw_at(CASE, roll).teeth))
+    assert not relation.in_bite and "on the left" in relation.note
+
+
+def test_a_target_that_is_a_little_off_in_every_way_is_superimposed():
+    motion = moved(1.2, -1.2, -2)
+    assert ends(with_target_at(CASE, motion, motion)) == pytest.approx(given(CASE), abs=1e-3)
+
+
+def test_a_far_movement_and_wide_limits_are_findings():
+    case = mouth(UPPER_FRONT, {13: {"extrusion_mm": 4.0}})
+    made = cuspid.plan(case, method="optimize", limits=cuspid.Limits(vertical_mm=1.0))
+    assert {it["kind"]: it["teeth"] for it in made.findings}.items() >= {
+        "hard-movement": [13],
+        "wide-limits": [13],
+    }.items()

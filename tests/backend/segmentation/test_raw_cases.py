@@ -8,6 +8,8 @@ import trimesh
 import cuspid
 from cuspid.geometry.parts import joined
 from cuspid.intake import meshes_for_plan, write_stl
+from cuspid.intake.segmenting.draft import Eye
+from cuspid.intake.segmenting.overlooked import with_overlooked_teeth
 from cuspid.planning.batch import plan_folder
 from cuspid.simulation.scans.whole import only
 from cuspid_shared.mesh import Mesh
@@ -140,3 +142,12 @@ def test_training_and_judging_on_saved_cases(run_cuspid, planned, tmp_path):
     assert "Trained on 2 jaws for 2 steps" in trained.stdout, trained.stderr
     judged = run_cuspid("segment", "evaluate", tmp_path / "cases", "--model", model)
     assert "28 of 28" in judged.stdout, judged.stderr
+
+
+def test_a_label_that_covers_half_of_its_tooth_is_completed(truths):
+    truth = truths["upper"]
+    distal = truth.mesh.vertices[truth.mesh.faces[:, 0], 2] < truth.cut(27).vertices[:, 2].mean()
+    case = cuspid.Case.from_scans(replace(truth, labels=np.where((truth.labels == 27) & distal, 0, truth.labels)))
+    mended = with_overlooked_teeth(case, Eye())
+    assert len(mended.teeth[27].faces) == pytest.approx(len(truth.cut(27).faces), rel=0.1)
+    assert with_overlooked_teeth(whole := cuspid.Case.from_scans(truth), Eye()) is whole

@@ -14,7 +14,7 @@ from ..meshes.names import number_option
 from . import placement
 from .placement import Samples
 from .shape_scores import DECISIVE, DOUBT, TOOTHLIKE_MM, ShapeScores, compare, surprise
-from .whole_teeth import too_wide
+from .whole_teeth import not_whole, too_wide
 
 SAME_PLACE_MM = 1.5
 DETOUR_MM, DETOUR_BEYOND_USUAL_MM = 5.0, 14.0
@@ -60,7 +60,11 @@ def contradictions(samples: Samples) -> Iterator[Fault]:
         elif whole := _whole_jaw_otherwise(jaw, scores):
             yield whole
         else:
-            yield from list(_other_kinds(jaw, scores, axes)) or too_wide(jaw, axes)
+            yield from (
+                list(not_whole(jaw, axes, scores.distance_mm))
+                or list(_other_kinds(jaw, scores, axes))
+                or too_wide(jaw, axes)
+            )
 
 
 def _out_of_order(jaw: Samples, axes: np.ndarray) -> list[int]:
@@ -133,6 +137,7 @@ def _other_kinds(jaw: Samples, scores: ShapeScores, axes: np.ndarray) -> Iterato
         side = 10 * fdi.quadrant(tooth)
         trials = [(tooth, start) for start in own_axes @ twists(np.arange(0, 360, 45))]
         trials += [(side + position, own_axes) for position in range(1, 8) if _kind(position) != _kind(tooth)]
+        trials += [(tooth, own_axes * flip) for flip in ((-1, 1, -1), (1, -1, -1))]
         trials += [(_opposite(tooth), own_axes * (-1, 1, -1))]
         teeth, starts = zip(*trials, strict=True)
         found = compare([points] * len(teeth), teeth, np.array(starts))
@@ -140,6 +145,9 @@ def _other_kinds(jaw: Samples, scores: ShapeScores, axes: np.ndarray) -> Iterato
         costs[:-1] += 2 * surprise(extrusions[index].clip(min=0) / EXTRUSION_SPREAD_MM)  # it stands in the other jaw
         best = int(costs.argmin())
         if costs[best] + DECISIVE < costs[:8].min() and found.distance_mm[best] < TOOTHLIKE_MM:
+            if teeth[best] == tooth:
+                yield fault("misnumbered", [tooth], f"Tooth {tooth} stands upside down")
+                continue
             article = "a" if fdi.is_lower(teeth[best]) else "an"
             yield fault("misnumbered", [tooth], f"Tooth {tooth} looks like {article} {in_words(teeth[best])}")
 

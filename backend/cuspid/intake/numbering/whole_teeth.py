@@ -27,6 +27,7 @@ PIECES_APART = 0.7  # of the distance between two teeth that touch
 TOP_MM, WORN_LEVEL_MM = 5.0, 1.5
 FEWEST_TO_COMPARE = 6
 ROOM_FOR_TWO = 1.2  # of the extent that the other teeth lead one to expect
+ILL_FITTING_MM, THIN, ROUND = 0.18, 0.64, 0.93
 TOO_WIDE = 1.35  # of the mean crown's diagonal. With its narrowest neighbour, a tooth comes to about 1.5
 
 
@@ -67,6 +68,28 @@ def too_wide(jaw: Samples, axes: np.ndarray) -> Iterator[Fault]:
             yield fault(SEVERAL, [tooth], f"Tooth {tooth} is as wide as two teeth")
 
 
+def not_whole(jaw: Samples, axes: np.ndarray, distances_mm: np.ndarray) -> Iterator[Fault]:
+    """Of the meshes that fit their mean crowns badly: halves of teeth, and balls or cubes that stand in for one.
+
+    An erupting tooth is low as well as thin, a peg is small all round, and a scan may end in its last tooth.
+    """
+    for index in np.flatnonzero(distances_mm > ILL_FITTING_MM):
+        tooth, points = list(jaw.items())[index]
+        own, usual = _widths_mm(points @ axes[index]), _widths_mm(mean_crown(tooth).points)
+        is_tall = np.ptp(points @ axes[index, :, 2]) > 0.7 * np.ptp(mean_crown(tooth).heights_mm)
+        thinnest, widest = own.min() / usual.min(), own.max() / usual.max()
+        if is_tall and 0 < index < len(jaw) - 1 and thinnest < THIN * min(widest, 1):
+            yield fault(IN_PIECES, [tooth], f"Tooth {tooth} is only part of a tooth")
+        elif (sizes := spreads(points))[0] > ROUND * sizes[2]:
+            yield fault(NO_TOOTH, [tooth], f"Tooth {tooth} is not shaped like a tooth")
+
+
+def _widths_mm(points: np.ndarray) -> np.ndarray:
+    """Of the top of a crown that stands along z, in twelve directions."""
+    top = points[points[:, 2] > points[:, 2].max() - TOP_MM]
+    return np.ptp(top @ twists(np.arange(0, 180, 15))[..., 0].T, axis=0)
+
+
 @cache
 def _usual_extent(tooth: int) -> float:
     return float(spreads(mean_crown(tooth).points)[1:].prod())
@@ -75,9 +98,7 @@ def _usual_extent(tooth: int) -> float:
 @cache
 def _diagonal_mm(tooth: int) -> float:
     """The most room that the top of the mean crown takes, however it is turned."""
-    points = mean_crown(tooth).points
-    top = points[points[:, 2] > points[:, 2].max() - TOP_MM]
-    return float(np.ptp(top @ twists(np.arange(0, 180, 15))[..., 0].T, axis=0).max())
+    return float(_widths_mm(mean_crown(tooth).points).max())
 
 
 def _is_worn_flat(tooth: int, samples: Samples) -> bool:

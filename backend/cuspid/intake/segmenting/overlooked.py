@@ -17,7 +17,8 @@ from .doubts import FAINT_BELIEF, doubts
 from .draft import Eye
 from .naming import SURE, belief
 
-IN_THE_GUM = 0.7  # of a piece
+IN_THE_GUM, PARTLY = 0.7, 0.2  # of a piece
+SURE_CHANCE, CLEAR_GAIN = 0.95, 3.0
 
 
 @small_matrices()
@@ -33,10 +34,15 @@ def with_overlooked_teeth(case: Case, eye: Eye) -> Case:
         if not _shows_tooth_in_gum(glance := eye.glance(whole.mesh), whole):
             continue
         found = _cut_out(whole, arch, glance, eye)
-        if new := sorted(set(found.teeth) - set(whole.teeth)):
+        if new := sorted(found.differs_in(whole) - {GUM}):
+            if not scan and (partial := set(new) & set(teeth)):
+                raise BadInput(
+                    f"Part of {fdi.listed(partial)} lies in the gum's mesh. Give each tooth's whole crown as its mesh.",
+                    faults=[fault("tooth-in-gum", partial, "part of it lies in the gum")],
+                )
             if not scan:  # the gum's triangles come first, and are all that has been labelled here
                 found = replace(found, mesh=case.gums[arch], labels=found.labels[: len(case.gums[arch].faces)])
-            note = f"What the labels took for gum holds {fdi.listed(new)}, which Cuspid has cut out."
+            note = f"What the labels took for gum holds all or part of {fdi.listed(new)}, which Cuspid has cut out."
             case = replace(case.with_scan(arch, found), unchecked=case.unchecked, notes=(*case.notes, note))
             case = replace(case, target=case.target and dict.fromkeys(new, np.eye(4)) | case.target)
     return case
@@ -45,8 +51,12 @@ def with_overlooked_teeth(case: Case, eye: Eye) -> Case:
 def _shows_tooth_in_gum(glance: Glance, scan: Scan) -> bool:
     reading, count = glance.reading, 1 + len(glance.peaks.support)
     chosen, on_gum = glance.peaks.chosen_by(reading.votes), scan.labels[reading.view.faces[reading.voters]] == GUM
-    of_gum, of_all = (np.bincount(chosen, reading.votes.chances * it, count)[1:] for it in (on_gum, 1))
-    return bool(np.any((of_gum > IN_THE_GUM * of_all) & (glance.peaks.support > TOOTH_SUPPORT)))
+    chances = reading.votes.chances
+    surely, of_gum, of_all = (
+        np.bincount(chosen, chances * it, count)[1:] for it in (on_gum & (chances > SURE_CHANCE), on_gum, 1)
+    )
+    is_in_gum = (of_gum > IN_THE_GUM * of_all) | (surely > PARTLY * of_all)
+    return bool(np.any(is_in_gum & (glance.peaks.support > TOOTH_SUPPORT)))
 
 
 def _cut_out(scan: Scan, arch: Arch, glance: Glance, eye: Eye) -> Scan:
@@ -67,5 +77,12 @@ def _cut_out(scan: Scan, arch: Arch, glance: Glance, eye: Eye) -> Scan:
                 "its neighbours again.",
                 faults=[fault("tooth-in-gum", [beside], "a tooth stands in the gum beside it")],
             )
+    for piece in draft.pieces:  # a label that covers only part of its tooth
+        faces = piece.chosen[patches.of_faces]
+        own = [tooth for tooth in scan.teeth if faces[scan.labels == tooth].mean() > IN_THE_GUM]
+        if len(own) == 1 and patches.areas @ (piece.chosen & is_free) > PARTLY * piece.area_mm2:
+            whole, labelled = (draft.namer.least_cost(it, named) for it in (piece, pieces[scan.teeth.index(own[0])]))
+            if whole < labelled - CLEAR_GAIN:
+                labels[faces & (labels == GUM)] = own[0]
     reasons = {tooth: why for tooth, why in doubts(draft.found, pieces, named).items() if tooth in labels}
     return replace(scan, labels=labels, unsure=tuple(reasons.keys() - set(scan.teeth)), reasons=reasons)

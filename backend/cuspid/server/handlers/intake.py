@@ -10,7 +10,7 @@ from cuspid.geometry.surface import weld
 from cuspid.intake import recognize
 from cuspid.intake.case import Case
 from cuspid.intake.case_file import saved_case_at
-from cuspid.intake.folders import mesh_files
+from cuspid.intake.folders import mesh_files, require_nothing_unreadable
 from cuspid.intake.loading import read_target, recognize_at, recognize_scans, with_target
 from cuspid.intake.meshes.names import says_one_tooth
 from cuspid.intake.options import Options
@@ -44,6 +44,7 @@ def wanted_files(request: Request, path: str, names: list[str], only: str) -> li
         if saved := saved_case_at(copy):
             return [saved.name]
         meshes = set(mesh_files(copy))
+        require_nothing_unreadable(copy)
     stems = {name.rpartition(".")[0] for name in meshes}
     return [name for name in names if name in meshes or (name.lower().endswith(".json") and name[:-5] in stems)]
 
