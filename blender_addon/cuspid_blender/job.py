@@ -1,5 +1,6 @@
 """Operators that take time: blocking when a script calls them, and in the background when a user does."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext
@@ -70,6 +71,7 @@ class Job(Action):
     running: ClassVar["Job | None"] = None
     status: ClassVar[tuple[float, str]] = 0.0, ""
     needs_backend: ClassVar[bool] = True
+    wait_s: ClassVar[float] = 0.0  # before going to the background, so that a quick job shows no progress bar
     _stop_for: ClassVar[CuspidError | None] = None
     _has_begun = False
 
@@ -95,12 +97,15 @@ class Job(Action):
         self._has_begun = True
         Job.running, Job.status, Job._stop_for = self, (0.0, "Starting"), None
         self._redrawn_at, self._shown = time.perf_counter(), Job.status
-        if not self.is_interactive:
-            try:
-                while (outcome := self._take_turn()) == {"PASS_THROUGH"}:
-                    between_turns()
-            finally:
-                self.cancel(context)
+        deadline, outcome = time.perf_counter() + (self.wait_s if self.is_interactive else math.inf), {"PASS_THROUGH"}
+        try:
+            while time.perf_counter() < deadline and (outcome := self._take_turn()) == {"PASS_THROUGH"}:
+                between_turns()
+        except BaseException:
+            self.cancel(context)
+            raise
+        if outcome != {"PASS_THROUGH"}:
+            self.cancel(context)
             return outcome
         self._timer = context.window_manager.event_timer_add(TURN_EVERY_S, window=context.window)
         context.window_manager.modal_handler_add(self)

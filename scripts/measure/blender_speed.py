@@ -41,6 +41,7 @@ from cuspid_shared.wire.client import finish
 from scripts.measure.speed import seconds, write_case, yardstick_s
 
 SLIDER_MOVES = 200
+SIDES = 10, 20
 SCAN_CELL_MM = 0.22  # about 250,000 triangles
 
 
@@ -106,7 +107,7 @@ def correction_times_s(file: Path) -> dict[str, list[float]]:
     def nearest(tooth: int, point: np.ndarray) -> np.ndarray:
         return (own := vertices(tooth))[np.linalg.norm(own - point, axis=1).argmin()]
 
-    for side in (10, 20):
+    for side in SIDES:
         timed("remove_tooth", point=(top := nearest(side + 6, vertices(side + 6).mean(0) - 4 * up)))
         timed("add_tooth", point=top)
         between = nearest(side + 5, vertices(side + 4).mean(0))

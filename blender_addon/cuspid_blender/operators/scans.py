@@ -69,6 +69,7 @@ class Correcting(Job):
     """Write `edits`."""
 
     recuts: ClassVar[bool] = True
+    wait_s = 0.5
     obstacle = staticmethod(no_scan)
 
     def edits(self, scene: bpy.types.Scene) -> Mapping[Arch, Edit]:

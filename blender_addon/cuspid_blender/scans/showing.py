@@ -67,7 +67,7 @@ def look_at(context: bpy.types.Context, scan: StoredScan, label: int | None = No
         tilt = np.radians(FROM_THE_BITE_DEG) * (1 if scan.arch == "upper" else -1)
         jaw = jaw @ rigid.from_vector(np.array([0, 0, 0, tilt, 0, 0]))
         jaw[:3, 3] = np.mean([places.centre_of(scan, it) for it in ([label] if label else scan.teeth)], axis=0)
-    viewport.look_at_front(context, jaw, CLOSE_UP_MM if label else 1.25 * viewport.VIEW_DISTANCE_MM)
+    viewport.look_at_front(context, jaw, CLOSE_UP_MM if label else viewport.VIEW_DISTANCE_MM)
 
 
 def register() -> None:

@@ -164,7 +164,7 @@ def _draw_numbers() -> None:
     for scan in (scan for scan in scans if any(obj.visible_get() for obj in scan.teeth.values())):
         for missed in scan.doubts.keys() - scan.teeth.keys():
             if spot := location_3d_to_region_2d(context.region, view, Vector(places.centre_of(scan, missed))):
-                _write(f"{tooth_label(context.scene, missed)}?", spot, True)
+                _write(f"{tooth_label(context.scene, missed)}?", spot, False)
     blf.disable(0, blf.SHADOW)
 
 
