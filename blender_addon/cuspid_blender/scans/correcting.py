@@ -106,6 +106,9 @@ def _applied(scene: bpy.types.Scene, scan: StoredScan, answer: Answer) -> list[s
     had_target, to_case = edits.has_target(scene), np.linalg.inv(case.placement)
     warnings = _warnings(scene, scan, answer)
 
+    for tooth in teeth.keys() - heirs.keys():
+        objects.remove(teeth[tooth])
+    _renumber({label: obj for label, obj in living.items() if label != GUM})
     for label, mesh in parts.items():
         if not mesh:  # no gum is left
             if label in living:
@@ -117,16 +120,13 @@ def _applied(scene: bpy.types.Scene, scan: StoredScan, answer: Answer) -> list[s
         elif label == GUM:
             obj = objects.add_gum(scene, scan.arch, centred)
         else:
-            obj = living[label] = objects.add_tooth(scene, label, centred)
+            obj = objects.add_tooth(scene, label, centred)
             ToothRecord(obj).motion = motions[label] if had_target else None
         transforms.place(obj, standing[label] @ centred.to_case)
         mark(obj, label, np.eye(4))
         if label != GUM:
             objects.record_start(obj, to_case @ standing[label] @ centred.to_case)
             ToothRecord(obj).frame = None
-    for tooth in teeth.keys() - heirs.keys():
-        objects.remove(teeth[tooth])
-    _renumber({label: obj for label, obj in living.items() if label != GUM})
     moves = {int(tooth): amounts for tooth, amounts in case.moves.items()}
     case.moves = {str(heirs.get(it, it)): moves[it] for it in moves if it in heirs or it not in teeth} or None
     stored.store(scene, scan.arch, answer["record"], answer["teeth"])

@@ -27,12 +27,6 @@ class CUSPID_PT_scan(Panel):
         for jaw in (*scans, "both"):
             text = "Front" if jaw == "both" and len(scans) == 1 else jaw.capitalize()
             row.operator("cuspid.show_jaw", text=text, depress=jaw == shown).jaw = jaw
-        _doubts(layout, scene, list(scans.values()))
-        if deleted := [label for scan in scans.values() for label in scan.deleted]:
-            alert(layout, f"The scan has {fdi.listed(deleted)}, which was deleted.")
-        if deleted or any(not scan.gum for scan in scans.values()):
-            layout.operator("cuspid.restore_deleted")
-
         column = layout.column(align=True)
         for names in (_CLICKING[:2], _CLICKING[2:], STROKING):
             row = column.row(align=True)
@@ -42,6 +36,13 @@ class CUSPID_PT_scan(Panel):
         if active and active.tool == "brush_margin":
             column.prop(context.window_manager, "cuspid_brush_mm")
         layout.operator("cuspid.segment_again", icon="FILE_REFRESH")
+
+        # Last, so that the tools stay under the pointer as the list shrinks.
+        _doubts(layout, scene, list(scans.values()))
+        if deleted := [label for scan in scans.values() for label in scan.deleted]:
+            alert(layout, f"The scan has {fdi.listed(deleted)}, which was deleted.")
+        if deleted or any(not scan.gum for scan in scans.values()):
+            layout.operator("cuspid.restore_deleted")
 
 
 def _doubts(layout: bpy.types.UILayout, scene: bpy.types.Scene, scans: list[StoredScan]) -> None:

@@ -82,7 +82,7 @@ def test_each_correction_changes_its_own_teeth_only():
 
     between = nearest(15, vertices(14).mean(0))
     ops.merge_teeth(point=top(14), other_point=top(15))
-    assert len(numbers()) == len(found) - 1
+    assert len(numbers()) == len(found) - 1 and all(tooth(it).name == f"Tooth {it}" for it in numbers())
     ops.split_tooth(point=between)
     assert_mended(14, 15)
 

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cuspid.geometry.compiled import on_all_cores
-from cuspid.intake.scan import GUM, Scan
+from cuspid.intake.scan import GUM, Scan, as_segmented
 from cuspid.intake.segmenting.corrections import Corrector
 from cuspid.intake.segmenting.draft import Eye
 from cuspid_shared.errors import BadInput
@@ -21,11 +22,14 @@ __all__ = ["correct", "prepare"]
 
 EDITS = ("added", "removed", "merged", "split", "renumbered", "brushed", "redrawn", "confirmed", "segmented_again")
 LABELS = 100
+BESIDE_MM = 1.5
+
+_welded: WeakKeyDictionary[Mesh, Mesh] = WeakKeyDictionary()  # for as long as the store keeps a surface
 
 
 def prepare(request: Request, surface: Mesh, record: ScanRecord) -> None:
     """So that the first correction is as quick as the others."""
-    Corrector(Scan.from_record(surface, record), Eye(request.workspace)).prepare()
+    Corrector(_scan(surface, record), Eye(request.workspace)).prepare()
 
 
 def correct(
@@ -45,15 +49,35 @@ def correct(
     """
     if edit not in (None, *EDITS):
         raise BadInput(f"There is no correction '{edit:.40}'. Install the same version of Cuspid at both ends.")
-    before = _with_numbers(Scan.from_record(surface, record), numbers or {})
-    after = getattr(Corrector(before, Eye(request.workspace)), edit)(**arguments) if edit else before
+    before = _with_numbers(_scan(surface, record), numbers or {})
+    eye = Eye(request.workspace)
+    if edit == "split":
+        arguments = {"point": _on_a_tooth(before, eye, arguments["point"])}
+    after = getattr(Corrector(before, eye), edit)(**arguments) if edit else before
     kept = {new for old, new in after.same_teeth(before).items() if old not in absent}
     labels = [tooth for tooth in after.teeth if tooth not in kept]
     if GUM in absent or not np.array_equal(before.labels == GUM, after.labels == GUM):
         labels.insert(0, GUM)
-    parts = on_all_cores(lambda label: (mesh := part_of(after, label)) and for_blender(mesh), labels)
+    parts = on_all_cores(lambda label: _part(after, label), labels)
     found = {"record": after.record(), "teeth": after.teeth, "parts": dict(zip(labels, parts, strict=True))}
     return found | _descent(before, after)
+
+
+def _scan(surface: Mesh, record: ScanRecord) -> Scan:
+    """As `Scan.from_record`, without welding and hashing the surface at every click."""
+    scan = Scan.from_record(surface, record | {"smooth": False})
+    if not record["smooth"]:
+        return scan
+    if surface not in _welded:
+        _welded[surface] = as_segmented(surface)
+    return replace(scan, mesh=_welded[surface], smooth=True)
+
+
+def _part(scan: Scan, label: int) -> Mesh | None:
+    if not (mesh := part_of(scan, label)):
+        return None
+    is_ready = scan.smooth and not (mesh.faces == np.roll(mesh.faces, 1, axis=1)).any()
+    return Mesh(mesh.vertices.astype(np.float32), mesh.faces) if is_ready else for_blender(mesh)
 
 
 def _with_numbers(scan: Scan, numbers: Mapping[int, int]) -> Scan:
@@ -63,6 +87,14 @@ def _with_numbers(scan: Scan, numbers: Mapping[int, int]) -> Scan:
     for tooth, number in numbers.items():
         labels[scan.labels == tooth] = number
     return replace(scan.confirmed([*numbers, *numbers.values()]), labels=labels)
+
+
+def _on_a_tooth(scan: Scan, eye: Eye, point: np.ndarray) -> np.ndarray:
+    """Where two teeth meet there is often a little gum, and a click there means them."""
+    draft = eye.draft(scan.mesh)
+    centres = draft.found.patches.centres[draft.patches_of(scan.labels > GUM)]
+    apart_mm = np.linalg.norm(centres - point, axis=1)
+    return centres[apart_mm.argmin()] if apart_mm.min() < BESIDE_MM else point
 
 
 def _descent(before: Scan, after: Scan) -> dict[str, dict[int, int]]:
