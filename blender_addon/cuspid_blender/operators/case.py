@@ -127,7 +127,7 @@ class CUSPID_OT_import_case(Recognition, Browsing, Job):
         objects.select_only([] if found["scans"] else objects.teeth(scene).values())  # outlines would hide the margins
         scene.cuspid.show_numbers = True
         viewport.look_at_front(context, CaseRecord(scene).placement @ found["jaw"])
-        if self.is_interactive:
+        if self.is_interactive and any(record["smooth"] for record in found["scans"].values()):
             correcting.prepare(scene)
 
 
