@@ -18,6 +18,7 @@ from ..scans import correcting, places, showing
 from ..scans.correcting import NO_EDIT, Edit
 from ..scans.stored import StoredScan, scans_of
 from ..scene import edits, objects
+from ..widgets import fields
 from .case import Recognition
 from .gathering import segment_selected
 
@@ -56,6 +57,10 @@ class CUSPID_OT_find_teeth(Recognition, Job):
     def invoke(self, context: bpy.types.Context, event: bpy.types.Event) -> set[str]:
         backend.wake()
         return context.window_manager.invoke_props_dialog(self)
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.use_property_split = True
+        fields(self.layout, self.properties, ("units", "jaw", "numbers"))
 
     def steps(self, context: bpy.types.Context) -> Steps[None]:
         edits.settle(context.scene)
