@@ -51,6 +51,7 @@ def _joined_to(patches: Patches, chosen: np.ndarray, patch: int) -> np.ndarray:
 def redrawn(patches: Patches, chosen: np.ndarray, stroke: np.ndarray) -> np.ndarray:
     """The choice (P,) with its nearest stretch of border moved to a dense line of points (N, 3)."""
     line, (one, other) = KDTree(stroke), patches.links.T
+    chosen = _with_pockets_closed(patches, chosen, line)
     border = patches.centres[patches.links[patches.border(chosen)].ravel()]
     reach = KDTree(border).query(stroke)[0].max() + 2 * PEN_MM
     free = np.isfinite(line.query(patches.centres, distance_upper_bound=reach)[0])
@@ -59,3 +60,13 @@ def redrawn(patches: Patches, chosen: np.ndarray, stroke: np.ndarray) -> np.ndar
     width = np.maximum(PEN_MM, 1.5 * np.linalg.norm(ends[0] - ends[1], axis=1))
     costs[near] *= 0.01 + (line.query((ends[0] + ends[1]) / 2)[0] / width).clip(max=1) ** 2
     return patches.cut(np.where(chosen, 0.02, -0.02), free, costs=costs)
+
+
+def _with_pockets_closed(patches: Patches, chosen: np.ndarray, line: KDTree) -> np.ndarray:
+    """What a line cuts off, of the choice or of the rest, changes sides, however deep it is."""
+    step_mm = np.median(np.linalg.norm(np.subtract(*patches.centres[patches.links[::50].T]), axis=1))
+    wall = np.isfinite(line.query(patches.centres, distance_upper_bound=max(PEN_MM, 1.5 * float(step_mm)))[0])
+    island = patches.islands(np.where(wall, 2, chosen))
+    is_small = np.bincount(island, patches.areas) < patches.areas @ chosen / 2
+    is_beside = np.bincount(island, patches.grown(wall) & ~wall) > 0
+    return chosen ^ (is_small & is_beside)[island]

@@ -8,7 +8,8 @@ from cuspid_shared import rigid
 
 from . import keyframes
 
-_MOVING = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
+_DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
+_MOVING = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale", *_DELTAS)
 _HIDING = ("hide_viewport", "hide_render")
 
 
@@ -87,6 +88,8 @@ def animated(obj: bpy.types.Object, count: int) -> np.ndarray | None:
     keys = keyframes.read(obj, _MOVING, count) or {}
     plain = Matrix.LocRotScale(obj.location, obj.rotation_quaternion.normalized(), obj.scale)
     if not {"location", "rotation_quaternion"} <= keys.keys() or not np.allclose(plain, obj.matrix_basis, atol=1e-5):
+        return None
+    if not keys.keys().isdisjoint(_DELTAS):
         return None
     quaternions = keys["rotation_quaternion"] / np.linalg.norm(keys["rotation_quaternion"], axis=1, keepdims=True)
     cross = rigid.cross_matrix(quaternions[:, 1:])

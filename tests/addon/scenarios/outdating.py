@@ -58,6 +58,10 @@ def test_moving_a_tooth_in_any_mode():
     for vector in (tooth(13).scale, tooth(13).delta_location):
         with nudged(vector):
             assert_outdated("off its path")
+    tooth(13).keyframe_insert("delta_location")
+    assert_outdated("off its path")
+    ops.show_plan()
+    assert_current()
     go_to(2)
     tooth(13).location.x += 0.1
     tooth(13).keyframe_insert("location")

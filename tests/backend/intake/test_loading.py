@@ -123,7 +123,7 @@ def test_an_unusable_mesh_is_named(mesh, message):
 def test_too_many_teeth_and_an_unsegmented_jaw():
     with pytest.raises(BadInput, match="53 teeth"):
         recognize({f"scan {index}": FEW[11] for index in range(53)})
-    with pytest.raises(BadInput, match="segment it"):
+    with pytest.raises(BadInput, match="no teeth were found on it"):
         recognize({"upper.stl": GUM})
 
 

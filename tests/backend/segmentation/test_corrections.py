@@ -73,6 +73,10 @@ def test_a_margin_is_brushed_and_redrawn(scan):
     bitten = Corrector(scan).brushed(11, stroke[len(stroke) // 2], 2.0, erase=True)
     assert bitten.differs_in(scan) == {0, 11} and not agrees(bitten, scan, 0.97)
     assert agrees(Corrector(bitten).redrawn(11, stroke), scan, 0.975)
+    middle = stroke[len(stroke) // 2]
+    inward = tooth.vertices[np.linalg.norm(tooth.vertices - middle - (0, -3, 1.5), axis=1).argmin()]
+    slit = Corrector(scan).brushed(11, np.array([middle, inward]), 0.9, erase=True)
+    assert agrees(Corrector(slit).redrawn(11, stroke), scan, 0.975)
     assert np.sum(Corrector(bitten).brushed(11, stroke, 2.0).labels == 11) > np.sum(scan.labels == 11)
 
 

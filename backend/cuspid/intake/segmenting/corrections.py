@@ -17,6 +17,7 @@ from .naming import SURE
 
 # What it is worth to keep a tooth's number while others change: one that Cuspid gave, and one that a person did.
 GUESSED, SETTLED = 1.0, 6.0
+BESIDE_MM = 1.5
 NEW = 99  # the label of a tooth that has no number yet
 STROKE_STEP_MM, SMALLEST_TOOTH_MM2, ON_THE_SURFACE_MM = 0.1, 10.0, 2.0
 
@@ -53,7 +54,11 @@ class Corrector:
 
     def split(self, point: np.ndarray) -> Scan:
         """With the tooth at a point parted in two, along the crease that is nearest."""
-        draft, faces = self._draft, self._faces(self.label_at(point))
+        draft = self._draft
+        # Where two teeth meet there is often a little gum, and a click there means them.
+        centres = draft.found.patches.centres[draft.patches_of(self.scan.labels > GUM)]
+        apart_mm = np.linalg.norm(centres - point, axis=1)
+        faces = self._faces(self.label_at(centres[apart_mm.argmin()] if apart_mm.min() < BESIDE_MM else point))
         chosen = draft.patches_of(faces)
         half = editing.half_of(draft.found, chosen, np.asarray(point))
         if min(draft.found.patches.areas @ half, draft.found.patches.areas @ (chosen & ~half)) < SMALLEST_TOOTH_MM2:

@@ -22,7 +22,6 @@ __all__ = ["correct", "prepare"]
 
 EDITS = ("added", "removed", "merged", "split", "renumbered", "brushed", "redrawn", "confirmed", "segmented_again")
 LABELS = 100
-BESIDE_MM = 1.5
 
 _welded: WeakKeyDictionary[Mesh, Mesh] = WeakKeyDictionary()  # for as long as the store keeps a surface
 
@@ -51,8 +50,6 @@ def correct(
         raise BadInput(f"There is no correction '{edit:.40}'. Install the same version of Cuspid at both ends.")
     before = _with_numbers(_scan(surface, record), numbers or {})
     eye = Eye(request.workspace)
-    if edit == "split":
-        arguments = {"point": _on_a_tooth(before, eye, arguments["point"])}
     after = getattr(Corrector(before, eye), edit)(**arguments) if edit else before
     kept = {new for old, new in after.same_teeth(before).items() if old not in absent}
     labels = [tooth for tooth in after.teeth if tooth not in kept]
@@ -87,14 +84,6 @@ def _with_numbers(scan: Scan, numbers: Mapping[int, int]) -> Scan:
     for tooth, number in numbers.items():
         labels[scan.labels == tooth] = number
     return replace(scan.confirmed([*numbers, *numbers.values()]), labels=labels)
-
-
-def _on_a_tooth(scan: Scan, eye: Eye, point: np.ndarray) -> np.ndarray:
-    """Where two teeth meet there is often a little gum, and a click there means them."""
-    draft = eye.draft(scan.mesh)
-    centres = draft.found.patches.centres[draft.patches_of(scan.labels > GUM)]
-    apart_mm = np.linalg.norm(centres - point, axis=1)
-    return centres[apart_mm.argmin()] if apart_mm.min() < BESIDE_MM else point
 
 
 def _descent(before: Scan, after: Scan) -> dict[str, dict[int, int]]:
