@@ -2,7 +2,8 @@
 
     python -m scripts.measure.auto_setup FOLDER... [--close-gaps 14,24]
 
-Gaps are closed only in the cases that lack all of the teeth named. Every figure but the times is in millimetres.
+Gaps are closed only in the cases that lack all of the teeth named.
+Every figure but the counts and times is in millimetres.
 """
 
 import time
@@ -17,7 +18,7 @@ from rich.table import Table
 
 import cuspid
 from cuspid.analysis.jaw_relation import jaw_relation
-from cuspid.analysis.row import Row
+from cuspid.analysis.row import Row, is_molar
 from cuspid.anatomy.jaw import jaw_frame
 from cuspid.geometry.contact import near_pairs, overlaps_mm
 from cuspid.intake.case import Case
@@ -43,13 +44,14 @@ def farthest_mm(teeth: dict[int, Tooth], poses: Poses, others: Poses) -> float:
 
 
 def widest_bite_gap_mm(teeth: dict[int, Tooth], target: Poses) -> float:
-    """From the loneliest back tooth to the other jaw."""
+    """From the loneliest premolar to the other jaw."""
     numbers = np.array(list(target))
     solids, poses = [teeth[n].solid for n in target], np.array(list(target.values()))[:, None]
     pairs = near_pairs(solids, poses, REACH_MM)
     pairs = pairs[[fdi.is_lower(a) != fdi.is_lower(b) for a, b in numbers[pairs]]]
     gaps = -overlaps_mm(solids, poses, pairs, -REACH_MM)[:, 0]
-    return max(gaps[(numbers[pairs] == n).any(1)].min(initial=REACH_MM) for n in target if not fdi.is_front(n))
+    premolars = [n for n in target if not fdi.is_front(n) and not is_molar(n)]
+    return max(gaps[(numbers[pairs] == n).any(1)].min(initial=REACH_MM) for n in premolars)
 
 
 def measure(case: Case, settings: Settings) -> dict[str, float | str]:
@@ -68,16 +70,19 @@ def measure(case: Case, settings: Settings) -> dict[str, float | str]:
     turned = auto_setup(prepare({n: mesh.moved(TURN) for n, mesh in case.teeth.items()}), settings, in_bite=in_bite)
     turned_back = {n: rigid.inverse(TURN) @ pose @ TURN for n, pose in turned.target.items()}
     try:
-        stages = str(cuspid.plan(replace(case, target=target), settings).stages)
+        plan = cuspid.plan(replace(case, target=target), settings)
+        stages, ipr = str(plan.stages), plan.ipr
     except NoValidPlan:
-        stages = "no plan"
+        stages, ipr = "no plan", []
+    unmoved = dict.fromkeys(target, np.eye(4))
     return {
         "Little": setup.analysis.get("little_index_mm", "–"),
         "gap": max(-overlaps.min(), gaps.max(), 0),
         "overjet": setup.analysis.get("overjet_mm", "–"),
         "overbite": setup.analysis.get("overbite_mm", "–"),
         "bite gap": widest_bite_gap_mm(teeth, target) if in_bite and len(rows) == 2 else "–",
-        "IPR": overlaps.clip(0).sum(),
+        "arch IPR": max(sum(it["mm"] for it in ipr if fdi.arch_of(it["teeth"][0]) == arch) for arch in fdi.ARCHES),
+        "molars moved": str(sum(farthest_mm(teeth, {n: target[n]}, unmoved) > 0.01 for n in target if is_molar(n))),
         "crowding": max(setup.crowding_left_mm.values()),
         "again": farthest_mm(finished, again, dict.fromkeys(again, np.eye(4))),
         "turned": f"{farthest_mm(teeth, target, turned_back):.4f}",
@@ -98,7 +103,7 @@ def main(folders: list[Path], close_gaps: Annotated[str, typer.Option(help="FDI 
         table = Table("case", *next(iter(results.values())), title=f"{name} caps", box=None)
         for label, figures in results.items():
             table.add_row(label, *(x if isinstance(x, str) else f"{x:.2f}" for x in figures.values()))
-        Console(width=140).print(table)
+        Console(width=160).print(table)
 
 
 if __name__ == "__main__":

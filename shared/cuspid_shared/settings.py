@@ -78,6 +78,8 @@ class SetupOptions:
     incisor_advance_mm: float = 2.0
     molar_distalization_mm: float = 1.0
     close_gaps: tuple[int, ...] = ()  # missing teeth whose gap is closed; the others' gaps are kept
+    arch_ipr_mm: float = 3.0  # the sum of an arch's listed enamel reduction
+    molar_ipr_mm: float = 0.0  # at each contact behind a first molar's mesial side
 
     def __post_init__(self) -> None:
         _keep_amounts(self, *(name for name in vars(self) if name.endswith("_mm")))

@@ -13,6 +13,7 @@ Points = dict[int, np.ndarray]
 # Toward the mesial contact from the crown's middle, as shares of its width.
 UPPER_MESIOBUCCAL_CUSP, LOWER_BUCCAL_GROOVE = 0.25, 0.07
 CLASS_ONE_MM = 2.0  # how far the cusp may lie from the groove
+FIRST_MOLARS = {"right": (16, 46), "left": (26, 36)}
 FACING_MM = 7.0
 OUT_OF_BITE_MM = 0.3
 OVERJET_MM = 1.6, 2.4  # of a finished bite
@@ -40,6 +41,12 @@ def midline_x(points: Points, arch: fdi.Arch) -> np.ndarray | None:
     return (points[centrals[0]][..., LEFT, 0] + points[centrals[-1]][..., RIGHT, 0]) / 2
 
 
+def midline_shift_mm(points: Points) -> np.ndarray | None:
+    """How far the upper midline lies to the left of the lower one."""
+    above, below = (midline_x(points, arch) for arch in fdi.ARCHES)
+    return None if above is None or below is None else above - below
+
+
 def cusp_ahead_of_groove_mm(upper: np.ndarray, lower: np.ndarray, *, is_left: bool) -> np.ndarray:
     """Angle's measure for a pair of first molars: zero in Class I, and a premolar's width in a full Class II."""
     spans = [(m[..., LEFT, :] - m[..., RIGHT, :]) * (-1 if is_left else 1) for m in (upper, lower)]
@@ -54,14 +61,19 @@ def molar_class(upper: np.ndarray, lower: np.ndarray, *, is_left: bool) -> str:
     return "II" if ahead_mm > CLASS_ONE_MM else "III" if ahead_mm < -CLASS_ONE_MM else "I"
 
 
-def crossbite(points: Points, lower_form: np.ndarray) -> list[int]:
-    """Upper teeth whose edge or buccal cusps lie inside those of the lower tooth that faces them."""
+def facing_teeth(points: Points) -> list[tuple[int, int]]:
+    """Each upper tooth that faces a lower one, with the nearest."""
     upper, lower = (fdi.along_arch(points, arch) for arch in fdi.ARCHES)
     centres = [np.array([points[n][CENTRE, ::2] for n in teeth]) for teeth in (upper, lower)]
     apart = np.linalg.norm(centres[0][:, None] - centres[1], axis=-1)
-    outside = [arch_form.beside(lower_form, np.array([points[n][TIP] for n in teeth]))[0] for teeth in (upper, lower)]
-    crossed = (apart.min(1) < FACING_MM) & (outside[0] < outside[1][apart.argmin(1)])
-    return sorted(np.array(upper)[crossed].tolist())
+    return [(tooth, lower[row.argmin()]) for tooth, row in zip(upper, apart, strict=True) if row.min() < FACING_MM]
+
+
+def crossbite(points: Points, lower_form: np.ndarray) -> list[int]:
+    """Upper teeth whose edge or buccal cusps lie inside those of the lower tooth that faces them."""
+    tips = np.array([marks[TIP] for marks in points.values()])
+    outside = dict(zip(points, arch_form.beside(lower_form, tips)[0], strict=True))
+    return sorted(upper for upper, lower in facing_teeth(points) if outside[upper] < outside[lower])
 
 
 def opposed_pairs(numbers: list[int], points: np.ndarray, lower_form: np.ndarray, within_mm: float = 0.0) -> np.ndarray:

@@ -21,6 +21,7 @@ from .superimposition import FEWEST_OF_A_JAW, amount_of
 
 WORTH_TELLING_MM = 0.5
 OPEN_CONTACT_MM = 0.2
+WAYS_TO_GAIN_ROOM = "To gain room, allow more expansion, incisor advance, distalization or IPR, or extract."
 MOVED_JAW_MM = 2.5  # treatment leaves some tooth of a whole arch nearly where it was
 
 
@@ -39,7 +40,11 @@ def with_findings(
     )
     findings += [*_superimposed(plan), *_turned_teeth(plan, last), *_heavy_bite(plan), *shortfalls(after, plan.stages)]
     findings += spaces([row for rows in groups for row in rows], plan.settings.closed_gaps, plan.stages)
-    findings += [*_ipr_totals(plan), *_estimated_ipr(plan), *lost_pontics(plan)]
+    findings += [
+        *ipr_totals({(min(it["teeth"]), max(it["teeth"])): it["mm"] for it in plan.ipr}),
+        *_estimated_ipr(plan),
+        *lost_pontics(plan),
+    ]
     findings.sort(key=lambda each: each["level"] != "warning")
     return replace(plan, analysis=Analysis(before=before, after=after), findings=findings).with_scans(plan.scans)
 
@@ -65,7 +70,8 @@ def shortfalls(finish: Measurements, stage: int | None = None) -> Iterator[Findi
     """What keeps an arrangement, at that `stage`, from being a finished case."""
     for arch in fdi.ARCHES:
         if (crowding := finish.get(f"{arch}_crowding_mm", 0)) >= WORTH_TELLING_MM:
-            yield finding("crowding", "note", (), f"{crowding:.1f} mm of crowding remains in the {arch} arch.", stage)
+            text = f"{crowding:.1f} mm of crowding remains in the {arch} arch. {WAYS_TO_GAIN_ROOM}"
+            yield finding("crowding", "note", (), text, stage)
     for name, normal in (("overjet", OVERJET_MM), ("overbite", OVERBITE_MM)):
         if abs(beyond(value := finish.get(f"{name}_mm"), normal)) >= WORTH_TELLING_MM:
             text = f"An {name} of {value:.1f} mm remains; about {np.mean(normal):.0f} mm is usual."
@@ -140,11 +146,11 @@ def _heavy_bite(plan: Plan) -> Iterator[Finding]:
         yield finding("heavy-bite", "warning", teeth, text, plan.stages)
 
 
-def _ipr_totals(plan: Plan) -> Iterator[Finding]:
+def ipr_totals(listed_mm: dict[tuple[int, int], float]) -> Iterator[Finding]:
     for arch in fdi.ARCHES:
-        own = [contact for contact in plan.ipr if fdi.arch_of(contact["teeth"][0]) == arch]
-        if (total_mm := sum(contact["mm"] for contact in own)) >= WORTH_TELLING_MM:
-            teeth = {tooth for contact in own for tooth in contact["teeth"]}
+        own = {pair: mm for pair, mm in listed_mm.items() if mm and fdi.arch_of(pair[0]) == arch}
+        if (total_mm := round(sum(own.values()), 6)) >= WORTH_TELLING_MM:
+            teeth = {tooth for pair in own for tooth in pair}
             yield finding("ipr", "note", teeth, f"The {arch} arch gains {total_mm:.1f} mm of its space from IPR.")
 
 

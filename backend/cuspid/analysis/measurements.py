@@ -72,10 +72,9 @@ def _bite_measurements(upper: Row, lower: Row) -> dict[str, Any]:
     found["open_bite_teeth"] = bite.out_of_contact(upper, lower)
     if relation := bite.incisor_relation(points):
         found["overjet_mm"], found["overbite_mm"] = relation
-    above, below = (bite.midline_x(points, arch) for arch in fdi.ARCHES)
-    if above is not None and below is not None:
-        found["midline_shift_mm"] = abs(above - below)
-    for side, molars in (("right", (16, 46)), ("left", (26, 36))):
+    if (shift_mm := bite.midline_shift_mm(points)) is not None:
+        found["midline_shift_mm"] = abs(shift_mm)
+    for side, molars in bite.FIRST_MOLARS.items():
         if all(molar in points for molar in molars):
             found[f"{side}_molar_class"] = bite.molar_class(*map(points.__getitem__, molars), is_left=side == "left")
     return found

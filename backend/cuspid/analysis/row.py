@@ -17,10 +17,17 @@ from . import arch_form
 
 CLOSED_SHARE = 0.3  # a missing tooth's gap counts as closed once it is this share of the tooth's width
 IN_LINE_MM = 0.5  # contact points that stand this near, across the arch, let the surfaces decide their gap
+MOLAR_WALL_MM = 2.0  # how far to either side of its contact point a molar can be touched
 TOUCHING_MM = 0.04  # a gap so small is a contact
 TOUCH_REACH_MM = 0.4
 IPR_FROM_MM = 0.1  # overlap that a target adds between neighbours, past which it is enamel reduction
+IPR_STEP_MM = 0.1  # from one strip to the next
 IPR_MM = 1.0  # teeth in line that overlap by up to this much have had their enamel reduced
+
+
+def listed_ipr_mm(added_mm: float) -> float:
+    """The enamel reduction that is listed for an overlap that a target adds: to the nearest strip."""
+    return round(round(added_mm / IPR_STEP_MM) * IPR_STEP_MM, 6) if added_mm > IPR_FROM_MM else 0.0
 
 
 def missing_between(right: int, left: int) -> list[int]:
@@ -34,6 +41,10 @@ def missing_width_mm(missing: Iterable[int], teeth: dict[int, Tooth]) -> float:
     """The room that absent teeth would take: as much as their twins across the arch, or else the mean."""
     twins = [fdi.mirrored(tooth) for tooth in missing]
     return sum(width_mm(teeth[twin].landmarks if twin in teeth else mean_landmarks(twin)) for twin in twins)
+
+
+def is_molar(tooth: int) -> bool:
+    return fdi.position(tooth) >= (4 if fdi.is_milk(tooth) else 6)
 
 
 def place_of(tooth: int) -> int:
@@ -105,9 +116,21 @@ class Row:
     def gaps_mm(self) -> np.ndarray:
         """Gaps (T - 1,) along the arch; negative where teeth pass each other. Reduced enamel takes no room."""
         gaps = self.offsets_mm[1]
-        surface_gaps = np.where(self.overlaps_mm > -TOUCH_REACH_MM, -self.overlaps_mm, gaps)
+        near = self.overlaps_mm > -TOUCH_REACH_MM
+        surface_gaps = np.where(near, -self.overlaps_mm, gaps)
         surface_gaps = surface_gaps * (surface_gaps / TOUCHING_MM - 1).clip(0, 1) + (surface_gaps + IPR_MM).clip(max=0)
-        return np.maximum(gaps + self.in_line * (surface_gaps - gaps), gaps - self.unseen_gaps_mm)
+        gaps = np.maximum(gaps + self.in_line * (surface_gaps - gaps), gaps - self.unseen_gaps_mm)
+        return np.where(near & self.beside_molars, surface_gaps, gaps)  # so broad a wall touches wherever it does
+
+    @cached_property
+    def between_molars(self) -> np.ndarray:
+        return np.array([all(map(is_molar, pair)) for pair in pairwise(self.teeth)], bool)
+
+    @cached_property
+    def beside_molars(self) -> np.ndarray:
+        """Which contacts (T - 1,) lie on a molar's wall, and are not of a tooth that is blocked out beside it."""
+        of_molar = np.array([any(map(is_molar, pair)) for pair in pairwise(self.teeth)], bool)
+        return self.between_molars | (of_molar & (abs(self.offsets_mm[0]) < MOLAR_WALL_MM))
 
     @cached_property
     def between_front_teeth(self) -> np.ndarray:
@@ -131,11 +154,11 @@ class Row:
 
     @cached_property
     def shortage_mm(self) -> float:
-        """The teeth's widths less the room for them along the arch form; negative for spacing."""
+        """The teeth's widths less their room along the arch; negative for spacing. Molars count as they stand."""
         right, left = self.points[:, RIGHT], self.points[:, LEFT]
         normals = arch_form.beside(self.form, (right + left) / 2)[1]
         widths = np.array([width_mm(tooth.landmarks) for tooth in self.teeth.values()])
-        askew = np.abs(((left - right) * normals).sum(-1)).clip(max=widths)
+        askew = np.abs(((left - right) * normals).sum(-1)).clip(max=widths) * [not is_molar(n) for n in self.teeth]
         return float((widths - np.sqrt(widths**2 - askew**2)).sum() - self.gaps_mm[self.adjoining].sum())
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cuspid.analysis.bite import OVERJET_MM
-from cuspid.analysis.findings import beyond, shortfalls, spaces
+from cuspid.analysis.findings import beyond, ipr_totals, shortfalls, spaces
 from cuspid.analysis.measurements import biting_groups, measured, row_groups
 from cuspid.geometry.compiled import small_matrices
 from cuspid.teeth import Tooth
@@ -21,7 +21,7 @@ from cuspid_shared.settings import Settings
 from .arrange import Arranger
 from .arrangement import Dentition
 from .neighbours import Neighbours
-from .outcome import causes, ipr_notes
+from .outcome import causes, class_notes
 
 __all__ = ["Setup", "auto_setup"]
 
@@ -83,8 +83,9 @@ def _set_up(teeth: dict[int, Tooth], groups: list[list[int]], settings: Settings
         analysis = measured(teeth, target, [finished_rows])
         setup.target.update(target)
         setup.analysis.update(analysis)
-        setup.gains.extend(note for row in rows for note in ipr_notes(finished, row))
+        setup.gains.extend(each["text"] for each in ipr_totals(finished.listed_mm))
         short = list(shortfalls(analysis))
         setup.remains.extend(each["text"] for each in (*spaces(finished_rows, settings.closed_gaps), *short))
         setup.causes.extend(causes(finished, settings) if short else ())
+        setup.causes.extend(class_notes(finished))
     return setup

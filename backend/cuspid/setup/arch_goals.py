@@ -19,6 +19,7 @@ from .norms import Norm, norm
 from .solver import Goals
 
 MIDLINE_MM = 0.1
+MOLAR_OFF_CURVE_MM = 0.5
 LEVER_MM = 6.0  # turns a tooth's angles into lengths
 
 # The arch shapes that count as finished.
@@ -31,13 +32,21 @@ SPEE_MIDDLE_MM = 18.0  # behind the apex
 
 
 class ArchGoals:
-    def __init__(self, dentition: Dentition, row: Row, settings: Settings) -> None:
+    def __init__(self, dentition: Dentition, row: Row, settings: Settings, steady: set[int]) -> None:
+        """The arch runs up to its `steady` molars, and asks nothing of their posture."""
         self.row, self.index, self.span = row, dentition.rows.index(row), dentition.span(row)
         self.norms = Norm(*map(np.array, zip(*map(norm, row.teeth.values()), strict=True)))
         positions = np.array([fdi.position(tooth) for tooth in row.teeth])
         self.is_incisor, self.is_back = positions <= 2, positions > 3
         locked_share = np.where(self.is_back, priorities.LOCKED_BACK_SHARE, priorities.LOCKED_FRONT_SHARE)
         self.share = np.where(np.isin(list(row.teeth), settings.lock), locked_share, 1)
+        self.is_steady = np.isin(list(row.teeth), list(steady))
+        self.to_turn = np.flatnonzero(~self.is_steady)
+        is_left = np.array([fdi.is_left(tooth) for tooth in row.teeth])
+        is_rear = np.where(is_left, np.append(False, self.is_steady[:-1]), np.append(self.is_steady[1:], False))
+        molar_share = np.where(is_rear, 0, priorities.FOREMOST_MOLAR_SHARE)
+        self.share = np.where(self.is_steady, molar_share, self.share)
+        self.is_distal = {RIGHT: ~is_left, LEFT: is_left}
         self.outside_at_start, self.rotation_at_start, _ = self._off_curve(dentition.start)
 
     def __call__(self, now: Arrangement) -> Iterator[Goals]:
@@ -45,7 +54,10 @@ class ArchGoals:
         outside, rotation, normals = self._off_curve(now)
         unaligned = shape[..., UNALIGNED, None]
         for end in (RIGHT, LEFT):
-            yield self._near(outside[..., end] - unaligned * self.outside_at_start[:, end], self.norms.off_curve_mm)
+            share = np.where(self.is_steady & self.is_distal[end], 0, self.share)
+            within_mm = np.where(self.is_steady, MOLAR_OFF_CURVE_MM, self.norms.off_curve_mm)
+            miss_mm = outside[..., end] - unaligned * self.outside_at_start[:, end]
+            yield Goals(miss_mm, -within_mm, within_mm, priorities.ALIGNMENT * share)
         yield self._near_deg(np.degrees(rotation - unaligned * self.rotation_at_start), self.norms.off_rotation_deg)
         yield from self._posture(now, normals)
         yield from self._shape(shape)
@@ -71,7 +83,8 @@ class ArchGoals:
         ahead = (tips[..., 2] - shape[..., 0, :]) / SPEE_MIDDLE_MM + 1
         slope, spee = shape[..., SLOPE, :], shape[..., SPEE_MM, :]
         heights = self.norms.height_mm + shape[..., HEIGHT_MM, :] + slope * SPEE_MIDDLE_MM * ahead + spee * ahead**2
-        yield self._near(tips[..., 1] - heights, self.norms.off_level_mm, priorities.LEVEL)
+        within_mm = self.norms.off_level_mm
+        yield Goals(tips[..., 1] - heights, -within_mm, within_mm, priorities.LEVEL * self.share)
 
         axes = _dot(now.frames[..., self.span, :3, :3], self.norms.axis[:, None]) @ now.plane[..., :3, :3]
         rise = (slope + 2 * spee * ahead / SPEE_MIDDLE_MM) * self.is_back
@@ -94,11 +107,9 @@ class ArchGoals:
         ):
             yield Goals(value * lever_mm, low * lever_mm, high * lever_mm, priorities.ARCH_SHAPE)
 
-    def _near(self, miss_mm: np.ndarray, within_mm: np.ndarray, force: float = priorities.ALIGNMENT) -> Goals:
-        return Goals(miss_mm, -within_mm, within_mm, force * self.share)
-
     def _near_deg(self, miss_deg: np.ndarray, within_deg: np.ndarray) -> Goals:
-        return self._near(np.radians(miss_deg) * LEVER_MM, np.radians(within_deg) * LEVER_MM)
+        miss_mm, within_mm = (np.radians(angle[..., self.to_turn]) * LEVER_MM for angle in (miss_deg, within_deg))
+        return Goals(miss_mm, -within_mm, within_mm, priorities.ALIGNMENT * self.share[self.to_turn])
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -6,10 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from cuspid.analysis.row import Row
+from cuspid.analysis.measurements import measured
+from cuspid.analysis.row import Row, listed_ipr_mm, surfaces
 from cuspid.anatomy.jaw import TURNED_DEG, jaw_frame, turns_in_arch
+from cuspid.geometry.contact import near_pairs, overlaps_mm
 from cuspid.teeth import Tooth
 from cuspid_shared import fdi, rigid
+from cuspid_shared.plan.entries import Measurements
 
 # The numbers that shape an arch, after the four of its form. The first four are departures from the mean arch.
 FORM = slice(4)
@@ -40,6 +43,10 @@ class Dentition:
         shapes = np.array([np.pad(row.form, (0, SHAPE_SIZE - len(row.form))) for row in self.rows])
         frames = rigid.inverse(self.jaw) @ self.first_frames
         return Arrangement(self, frames, np.eye(4), shapes, np.zeros(len(frames)))
+
+    @cached_property
+    def measurements(self) -> Measurements:
+        return measured(self.teeth, {}, [self.rows])
 
     def span(self, row: Row) -> slice:
         """Where a row's teeth stand in `numbers`."""
@@ -78,6 +85,25 @@ class Arrangement:
     def poses(self) -> np.ndarray:
         """From each tooth's mesh to jaw coordinates."""
         return self.frames @ rigid.inverse(self.dentition.own_frames)
+
+    @cached_property
+    def added_mm(self) -> dict[tuple[int, int], float]:
+        """The overlap that pairs of teeth have gained since they were scanned, measured as the planner does."""
+        numbers, added = self.dentition.numbers, dict[tuple[int, int], float]()
+        as_scanned = np.broadcast_to(rigid.inverse(self.dentition.jaw), self.poses.shape)
+        for solids in surfaces(self.dentition.teeth):
+            pairs = near_pairs(solids, self.poses[:, None])
+            after = overlaps_mm(solids, self.poses[:, None], pairs)[:, 0]
+            pairs, after = pairs[after > 0], after[after > 0]
+            for (a, b), mm in zip(pairs, after - overlaps_mm(solids, as_scanned[:, None], pairs)[:, 0], strict=True):
+                added[numbers[a], numbers[b]] = max(float(mm), added.get((numbers[a], numbers[b]), 0))
+        return added
+
+    @property
+    def listed_mm(self) -> dict[tuple[int, int], float]:
+        """The IPR that a plan to this arrangement lists."""
+        own = ((a, b) for a, b in self.added_mm if fdi.is_lower(a) == fdi.is_lower(b))
+        return {pair: mm for pair in own if (mm := listed_ipr_mm(self.added_mm[pair]))}
 
     @cached_property
     def points(self) -> np.ndarray:

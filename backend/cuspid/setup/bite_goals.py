@@ -11,20 +11,30 @@ from cuspid_shared import fdi
 
 from . import priorities
 from .arrangement import FORM, Arrangement
-from .solver import Goals
+from .solver import FAR, Goals
 
 # From the lower arch's line of contacts out to the upper's, which puts the lower buccal cusps in the upper fossae.
 UPPER_OUTSIDE_MM = 1.6, 2.6
+MIDLINES_APART_MM = 1.0  # the most that making room may part them by
 CUSP_OVERLAP_MM = 0.2, 2.5  # the height by which buccal cusps pass each other
 
 
-def bite_goals(now: Arrangement) -> Iterator[Goals]:
+def bite_goals(now: Arrangement, steady: set[int]) -> Iterator[Goals]:
+    """`steady` molars have goals of their own."""
     numbers, points = now.dentition.numbers, now.points_on_plane
-    relation = bite.incisor_relation(dict(zip(numbers, np.moveaxis(points, -3, 0), strict=True)))
-    if relation:
-        yield Goals(relation[0][..., None], *OVERJET_MM, priorities.OVERJET)
+    after, start = (
+        dict(zip(numbers, np.moveaxis(p, -3, 0), strict=True)) for p in (points, now.dentition.start.points)
+    )
+    if (shift_mm := bite.midline_shift_mm(after)) is not None:
+        most_mm = max(abs(float(bite.midline_shift_mm(start) or 0)), MIDLINES_APART_MM)
+        yield Goals(shift_mm[..., None], -most_mm, most_mm, priorities.MIDLINES_STAY)
+    relation, before = bite.incisor_relation(after), bite.incisor_relation(start)
+    if relation and before:
+        yield Goals(relation[0][..., None], OVERJET_MM[0], max(OVERJET_MM[1], float(before[0])), priorities.OVERJET)
+        yield Goals(relation[0][..., None], -FAR, OVERJET_MM[1], priorities.LESS_OVERJET)
         yield Goals(relation[1][..., None], *OVERBITE_MM, priorities.OVERBITE)
     upper = [i for i, n in enumerate(numbers) if not fdi.is_lower(n) and (fdi.position(n) > 2 or not relation)]
+    upper = [index for index in upper if numbers[index] not in steady]
     ends = [arch_form.beside(now.shapes[..., 1, FORM], points[..., upper, end, :])[0] for end in (RIGHT, LEFT)]
     yield Goals(np.mean(ends, axis=0), *UPPER_OUTSIDE_MM, priorities.ARCHES_FIT)
 

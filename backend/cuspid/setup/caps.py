@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cuspid.analysis.row import IPR_FROM_MM, surfaces
-from cuspid.geometry.contact import near_pairs, overlaps_mm
+from cuspid.analysis.row import IPR_FROM_MM, is_molar
 from cuspid.teeth.landmarks import CENTRE, TIP
-from cuspid_shared import fdi, rigid
+from cuspid_shared import fdi
 from cuspid_shared.settings import Settings, SetupOptions
 
 from . import priorities
@@ -74,28 +73,29 @@ def cap_goals(now: Arrangement, start: Arrangement, options: SetupOptions) -> It
 
 def is_allowed(now: Arrangement, settings: Settings) -> bool:
     """Whether every cap holds, on the exact surfaces, and no overlap has grown by more than a target may add."""
-    dentition, start = now.dentition, now.dentition.start
-    if any((cap.used_mm > cap.most_mm + SLACK_MM).any() for cap in caps(now, start, settings.setup)):
+    if any((cap.used_mm > cap.most_mm + SLACK_MM).any() for cap in caps(now, now.dentition.start, settings.setup)):
         return False
-    as_scanned = np.broadcast_to(rigid.inverse(dentition.jaw), now.poses.shape)
-    for solids in surfaces(dentition.teeth):
-        pairs = near_pairs(solids, now.poses[:, None])
-        before, after = overlaps_mm(solids, np.stack([as_scanned, now.poses], axis=1), pairs).T
-        most_mm = [settings.ipr_cap_mm(dentition.numbers[a], dentition.numbers[b]) for a, b in pairs]
-        if (after - before > np.maximum(most_mm, IPR_FROM_MM)).any():
-            return False
-    return True
+    if any(mm > max(contact_cap_mm(pair, settings) + SLACK_MM, IPR_FROM_MM) for pair, mm in now.added_mm.items()):
+        return False
+    return all(arch_ipr_mm(now, arch) <= settings.setup.arch_ipr_mm + SLACK_MM for arch in fdi.ARCHES)
 
 
-def steady_plane(now: Arrangement, start: Arrangement) -> Iterator[Goals]:
-    """The dentition as a whole neither tilts nor turns, which would otherwise be a way around the caps."""
+def contact_cap_mm(pair: tuple[int, int], settings: Settings) -> float:
+    """The most enamel that setup takes between two teeth."""
+    is_behind = max(map(fdi.position, pair)) > 6
+    return min(settings.ipr_cap_mm(*pair), settings.setup.molar_ipr_mm if is_behind else np.inf)
+
+
+def arch_ipr_mm(now: Arrangement, arch: fdi.Arch) -> float:
+    return sum(mm for pair, mm in now.listed_mm.items() if fdi.arch_of(pair[0]) == arch)
+
+
+def steady_plane(now: Arrangement, start: Arrangement, *, anchored: bool) -> Iterator[Goals]:
+    """The dentition as a whole neither tilts nor turns, which is a way around the caps unless molars anchor it."""
     centres, moved = start.points[:, CENTRE], (now.points - start.points)[..., CENTRE, :]
     x, _, z = (centres - centres.mean(0)).T / ARCH_RADIUS_MM
     moments = [moved[..., 1] @ z, moved[..., 1] @ x, moved[..., 0] @ z]
-    yield Goals(np.stack(moments, axis=-1) / len(centres), -DRIFT_MM, DRIFT_MM, priorities.STEADY_PLANE)
+    if not anchored:
+        yield Goals(np.stack(moments, axis=-1) / len(centres), -DRIFT_MM, DRIFT_MM, priorities.STEADY_PLANE)
     turn_mm, most_mm = ARCH_RADIUS_MM * now.plane[..., (2, 0, 1), (1, 2, 0)], ARCH_RADIUS_MM * np.radians(MOST_TURN_DEG)
     yield Goals(turn_mm, -most_mm, most_mm, priorities.ARCH_SHAPE)
-
-
-def is_molar(tooth: int) -> bool:
-    return fdi.position(tooth) >= (4 if fdi.is_milk(tooth) else 6)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cuspid.analysis.bite import OUT_OF_BITE_MM
 from cuspid.analysis.row import surfaces
 from cuspid.geometry.contact import Contacts, contacts, near_pairs
 from cuspid_shared import fdi
@@ -16,6 +17,7 @@ from .solver import FAR, Goals
 NEAR_MM = 0.3  # gaps that the next step might close
 SOUGHT_MM = 2.5  # how far a tooth looks for one that it should touch
 MEETING_MM = 0.08
+STILL_MEETING_MM = OUT_OF_BITE_MM - 0.1
 PATCH_MM = 2.0
 
 
@@ -32,6 +34,8 @@ class SurfaceGoals:
         self.crown_floors_mm = np.array([tooth.crown_floor_mm for tooth in at.dentition.teeth.values()])
         self.closing = np.concatenate([row.firsts[row.closing] for row in rows])
         self.meeting = np.array([tooth for tooth in np.unique(opposed) if not fdi.is_front(numbers[tooth])], int)
+        apart = at.dentition.measurements.get("open_bite_teeth", [])
+        self.met = np.array([numbers[tooth] not in apart for tooth in self.meeting], bool)
 
         self.at, self.teeth, self.slopes = at, np.empty((0, 2), int), np.empty((0, at.unknowns))
         self.depths_mm, self.on_crowns = np.empty(0), np.empty(0, bool)
@@ -49,7 +53,10 @@ class SurfaceGoals:
         allowed_mm = np.concatenate([row.allowed_mm(now)[..., row.closing] for row in self.rows], axis=-1)
         yield not_past(depths_mm[..., beside], allowed_mm[..., np.searchsorted(self.closing, self.teeth[beside, 0])])
         yield touching(depths_mm[..., self._deepest(self._closing())])
-        yield Goals(depths_mm[..., self._deepest(self._meeting())], -MEETING_MM, FAR, priorities.BACK_TEETH_MEET)
+        meeting = self._meeting()
+        yield Goals(depths_mm[..., self._deepest(meeting)], -MEETING_MM, FAR, priorities.BACK_TEETH_MEET)
+        met = self._deepest(meeting[self.met])
+        yield Goals(depths_mm[..., met], -STILL_MEETING_MM, FAR, priorities.BACK_TEETH_STAY_MET)
 
     def _add(self, pairs: np.ndarray, found: Contacts) -> None:
         teeth = pairs[found.pair]

@@ -7,6 +7,7 @@ import numpy as np
 from cuspid.analysis.jaw_relation import JawRelation, jaw_relation
 from cuspid.geometry.compiled import on_all_cores
 from cuspid.teeth import Tooth
+from cuspid.teeth.contact_walls import with_lone_walls
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import Fault, fault
 from cuspid_shared.plan import Plan
@@ -27,7 +28,18 @@ HEAVY_BITE_MM = 0.2  # deeper than a firm contact
 
 
 def check_plan(plan: Plan, teeth: dict[int, Tooth], relation: JawRelation | None = None) -> Check:
-    """Checks a stored plan again, taking its last stage as the target. It is valid if it has no violations."""
+    """Checks a stored plan again, taking its last stage as the target. It is valid if it has no violations.
+
+    Plans of release 0.1.0 rest on walls that were completed tooth by tooth, and stay valid if they hold on those.
+    """
+    check = _checked_again(plan, teeth, relation)
+    if check["violations"] and any(tooth.walls for tooth in teeth.values()):
+        earlier = _checked_again(plan, with_lone_walls(teeth), relation)
+        return check if earlier["violations"] else earlier
+    return check
+
+
+def _checked_again(plan: Plan, teeth: dict[int, Tooth], relation: JawRelation | None) -> Check:
     own = {tooth: replace(teeth[tooth], frame=plan.frames[tooth]) for tooth in sorted(plan.poses)}
     end = np.array([plan.poses[tooth][-1] @ plan.frames[tooth] for tooth in own])
     gone = {entry["tooth"]: min(max(entry["stage"], 1), MAX_STAGES - 1) for entry in plan.extractions}

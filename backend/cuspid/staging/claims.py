@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cuspid.analysis.row import IPR_STEP_MM
 from cuspid.teeth import Tooth
 from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import Fault, fault
@@ -13,9 +14,8 @@ from cuspid_shared.plan.entries import Ipr
 from cuspid_shared.plan.pontic import pontics_of
 
 from .clearance import TOLERANCE_MM, Clearance
-from .target import deepened_mm
+from .target import SLACK_MM, deepened_mm
 
-IPR_STEP_MM = 0.1  # an amount may be rounded up to the next strip
 OFF_CENTRE_MM, OFF_AXIS = 3.0, np.radians(30)
 OFF_SURFACE_MM = 0.3
 PONTIC_DEPTH_MM, PONTIC_REACH_MM, PONTIC_POINTS = 0.6, 15.0, 200
@@ -23,13 +23,15 @@ PONTIC_DEPTH_MM, PONTIC_REACH_MM, PONTIC_POINTS = 0.6, 15.0, 200
 
 def ipr_faults(clearance: Clearance, schedule: list[Ipr], listed: list[Ipr]) -> Iterator[Fault]:
     """Reduction that the `schedule` needs and is not listed in time, and reduction that is listed and not needed."""
+    deepened = deepened_mm(clearance, across=False)
     for needed in schedule:
-        if not any(_covers(entry, needed) for entry in listed):
+        exact_mm = deepened[min(needed["teeth"]), max(needed["teeth"])]
+        if not any(_covers(entry, needed, exact_mm) for entry in listed):
             text = (
                 f"{fdi.listed(needed['teeth'])} need {needed['mm']} mm of enamel reduction by stage {needed['stage']}"
             )
             yield fault("unlisted-ipr", needed["teeth"], text, needed["stage"])
-    deepened, times = deepened_mm(clearance, across=False), Counter(frozenset(entry["teeth"]) for entry in listed)
+    times = Counter(frozenset(entry["teeth"]) for entry in listed)
     completed = {tooth.fdi for tooth in clearance.problem.teeth if tooth.completed}
     due = {tuple(needed["teeth"]): needed["stage"] for needed in schedule}
     for entry in listed:
@@ -60,8 +62,8 @@ def stored_faults(plan: Plan, teeth: dict[int, Tooth]) -> list[Fault]:
     return [each for part in parts for each in part]
 
 
-def _covers(entry: Ipr, needed: Ipr) -> bool:
-    enough = entry["stage"] <= needed["stage"] and entry["mm"] >= needed["mm"] - TOLERANCE_MM
+def _covers(entry: Ipr, needed: Ipr, exact_mm: float) -> bool:
+    enough = entry["stage"] <= needed["stage"] and entry["mm"] >= exact_mm - TOLERANCE_MM - SLACK_MM
     return enough and sorted(entry["teeth"]) == needed["teeth"]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cuspid.analysis.jaw_relation import ORDINARY_BITE_MM
-from cuspid.analysis.row import IPR_FROM_MM
+from cuspid.analysis.row import IPR_FROM_MM, listed_ipr_mm
 from cuspid.geometry.contact import overlaps_mm
 from cuspid_shared import fdi
 from cuspid_shared.errors import Fault, fault
@@ -28,8 +28,8 @@ def target_faults(clearance: Clearance) -> list[Fault]:
             if end > max(start, ORDINARY_BITE_MM) + slack:
                 text = f"{fdi.listed(teeth)} bite {end:.2f} mm into each other in the target"
                 faults[teeth] = fault("target-bite", teeth, text)
-        elif end - start > max(cap, IPR_FROM_MM) + slack:
-            text = f"{fdi.listed(teeth)} need {end - start:.2f} mm of enamel reduction in the target"
+        elif (listed_mm := listed_ipr_mm(end - start)) > cap and end - start > max(cap, IPR_FROM_MM) + slack:
+            text = f"{fdi.listed(teeth)} need {listed_mm:.1f} mm of enamel reduction in the target"
             faults[teeth] = fault("target-ipr", teeth, f"{text}, and the cap is {cap:g} mm")
     return list(faults.values())
 
@@ -56,6 +56,6 @@ def ipr_schedule(clearance: Clearance, frames: np.ndarray) -> list[Ipr]:
         record = records.setdefault(
             teeth, {"teeth": list(teeth), "mm": 0.0, "stage": len(row) - 1, "estimated": estimated}
         )
-        record["mm"] = max(record["mm"], round(float(added), 2))
+        record["mm"] = max(record["mm"], listed_ipr_mm(float(added)))
         record["stage"] = min(record["stage"], int(row.argmax()) if row.any() else len(row))
     return sorted(records.values(), key=lambda record: (record["stage"], record["teeth"]))

@@ -10,6 +10,7 @@ from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput, Option, fault
 from cuspid_shared.settings import FACINGS, Settings
 
+from .contact_walls import with_agreeing_walls
 from .preparation import with_turned_frame
 from .tooth import Tooth
 
@@ -49,7 +50,7 @@ def faced(
             ".",
             faults=[fault("facing", unknown, "its shape does not tell which way it faces")],
         )
-    return teeth | {number: with_turned_frame(teeth[number], turn, workspace) for number, turn in turns.items()}
+    return _turned(teeth, turns, workspace)
 
 
 def faced_like(teeth: dict[int, Tooth], frames: Mapping[int, np.ndarray], workspace: Workspace) -> dict[int, Tooth]:
@@ -59,7 +60,12 @@ def faced_like(teeth: dict[int, Tooth], frames: Mapping[int, np.ndarray], worksp
         x, y, _ = frames[number][:3, 1] @ teeth[number].frame[:3, :3]
         if abs(turn := np.arctan2(-x, y)) > ALIGNED:
             turns[number] = turn
-    return teeth | {number: with_turned_frame(teeth[number], turn, workspace) for number, turn in turns.items()}
+    return _turned(teeth, turns, workspace)
+
+
+def _turned(teeth: dict[int, Tooth], turns: dict[int, float], workspace: Workspace) -> dict[int, Tooth]:
+    turned = {number: with_turned_frame(teeth[number], turn, workspace) for number, turn in turns.items()}
+    return with_agreeing_walls(teeth | turned) if turned else teeth
 
 
 def _target_overrules(tooth: Tooth, start: float, end: float) -> bool:

@@ -11,6 +11,7 @@ from cuspid_shared import fdi, rigid
 from cuspid_shared.errors import BadInput
 from cuspid_shared.mesh import Mesh, require_within_limits
 
+from .contact_walls import with_agreeing_walls
 from .frames import Found, find_frames, frame_near
 from .tooth import Tooth
 from .walls import completed_crown
@@ -19,7 +20,7 @@ TURN_STEPS = 12
 
 
 def prepare(meshes: dict[int, Mesh], workspace: Workspace = DEFAULT_WORKSPACE) -> dict[int, Tooth]:
-    """Pass a whole case at once: a tooth's neighbours tell which way it faces. Only new meshes cost any time."""
+    """Pass a whole case at once: neighbours tell how a tooth faces and where it ends. Only new meshes cost time."""
     if not meshes:
         raise BadInput("There are no teeth. Give at least one tooth mesh.")
     require_within_limits({f"Tooth {tooth}": len(mesh.faces) for tooth, mesh in meshes.items()})
@@ -28,7 +29,7 @@ def prepare(meshes: dict[int, Mesh], workspace: Workspace = DEFAULT_WORKSPACE) -
     if len(teeth) < len(meshes):
         teeth |= _prepared(meshes, teeth, workspace)
     workspace.teeth.add({key: teeth[tooth] for tooth, key in keys.items()})
-    return {tooth: teeth[tooth] for tooth in sorted(meshes)}
+    return with_agreeing_walls({tooth: teeth[tooth] for tooth in sorted(meshes)})
 
 
 @small_matrices()
@@ -59,9 +60,8 @@ def with_turned_frame(tooth: Tooth, turn: float, workspace: Workspace) -> Tooth:
 
 def _finished(tooth: int, mesh: Mesh, cloud: Cloud, surface: Mesh, rim: np.ndarray, found: Found) -> Tooth:
     capped = Solid(cap(surface, rim), found.frame, is_closed=True, name=f"Tooth {tooth}")
-    crown = None if found.size is None else completed_crown(tooth, found.size, cloud, capped, rim)
-    completed = Solid(crown, found.frame, is_closed=True) if crown else None
-    return Tooth(tooth, mesh, found.frame, cloud, capped, completed, found.is_doubtful)
+    walls = None if found.size is None else completed_crown(tooth, found.size, cloud, capped, rim)
+    return Tooth(tooth, mesh, found.frame, cloud, capped, walls.crown if walls else None, found.is_doubtful, walls)
 
 
 def _key(numbered: tuple[int, Mesh]) -> tuple[int, str]:

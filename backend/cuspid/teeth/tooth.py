@@ -16,6 +16,7 @@ from cuspid_shared.mesh import Mesh
 from .landmarks import landmarks_of
 from .margin import Margin, is_shallow, margin_of
 from .root import Root, crown_floor_mm, root_of
+from .walls import Walls
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Tooth:
     capped: Solid  # the user's mesh, with each hole capped by a fan
     completed: Solid | None = None  # the crown with the walls that the scan lacks
     is_doubtful: bool = False  # its shape leaves open which side is the cheek's; see `facing`
+    walls: Walls | None = field(default=None, repr=False)  # what `completed` was before it met its neighbours
     # What later layers work out from this tooth alone, so that it goes when the tooth does.
     derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 

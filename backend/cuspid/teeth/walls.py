@@ -4,8 +4,11 @@ The template is fitted to what was seen, which gives the walls a tooth's shape. 
 hole is carried across it by a Gaussian process, so that a wall leaves its rim at the slope that the scan has there.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.spatial import KDTree
 
 from cuspid.anatomy.fitting import Fit, Round, refine_fit
 from cuspid.anatomy.mean_crowns import template_of
@@ -30,7 +33,14 @@ SUPPORT_MM = 1.0  # how far from a hole the scan is consulted
 LEFTOVER_MM, ALIKE_MM, NOISE_MM = 0.08, 4.5, 0.012
 
 
-def completed_crown(tooth: int, size: np.ndarray, cloud: Cloud, capped: Solid, rim: np.ndarray) -> Mesh | None:
+class Walls(NamedTuple):
+    """A crown as completed from its own scan alone."""
+
+    crown: Solid
+    freedom: np.ndarray  # (V,), from zero on the scanned surface to one where nothing near was seen
+
+
+def completed_crown(tooth: int, size: np.ndarray, cloud: Cloud, capped: Solid, rim: np.ndarray) -> Walls | None:
     """The whole crown, closed, or None where the scan lacks no wall. `rim` (E, 2) is where the scan is open."""
     edges = capped.field.vertices[rim]
     lengths = np.linalg.norm(edges[:, 1] - edges[:, 0], axis=1)
@@ -56,11 +66,13 @@ def completed_crown(tooth: int, size: np.ndarray, cloud: Cloud, capped: Solid, r
     if not support.any():
         return None
     leftover = np.einsum("pi,pi->p", feet - points, normals)
-    alike = _covariance(points[support], points[support]) + (NOISE_MM / LEFTOVER_MM) ** 2 * np.eye(support.sum())
+    alike = covariance(points[support], points[support]) + (NOISE_MM / LEFTOVER_MM) ** 2 * np.eye(support.sum())
     pull = cho_solve(cho_factor(alike, overwrite_a=True, check_finite=False), leftover[support], check_finite=False)
-    walls = points[wall] + (_covariance(points[wall], points[support]) @ pull)[:, None] * normals[wall]
+    walls = points[wall] + (covariance(points[wall], points[support]) @ pull)[:, None] * normals[wall]
     feet[wall] += wallness[wall, None] * (walls - feet[wall])
-    return Mesh(rigid.move(capped.frame, feet), faces)
+    freedom = np.zeros(len(feet))
+    freedom[~seen] = np.minimum(KDTree(feet[seen]).query(feet[~seen])[0] / SUPPORT_MM, 1)
+    return Walls(Solid(Mesh(rigid.move(capped.frame, feet), faces), capped.frame, is_closed=True), freedom)
 
 
 @kernel
@@ -87,12 +99,12 @@ def _in_balls(points: np.ndarray, centres: np.ndarray, radii: np.ndarray) -> np.
 
 
 @kernel
-def _covariance(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+def covariance(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Wendland's covariance, which is as smooth as a bent plate and costs no exponentials."""
-    covariance = np.empty((len(points), len(others)))
+    alike = np.empty((len(points), len(others)))
     for point in range(len(points)):
         for other in range(len(others)):
             off = minus(row(points, point), row(others, other))
             share = min(np.sqrt(dot(off, off)) / ALIKE_MM, 1.0)
-            covariance[point, other] = (1 - share) ** 4 * (1 + 4 * share)
-    return covariance
+            alike[point, other] = (1 - share) ** 4 * (1 + 4 * share)
+    return alike

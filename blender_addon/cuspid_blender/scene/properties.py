@@ -80,6 +80,8 @@ class CuspidSetup(bpy.types.PropertyGroup):
     molar_expansion_mm: amount("Molar Expansion (mm)", "The most", DEFAULT.setup.molar_expansion_mm)
     incisor_advance_mm: amount("Incisor Advance (mm)", "The most", DEFAULT.setup.incisor_advance_mm)
     molar_distalization_mm: amount("Distalization (mm)", "The most", DEFAULT.setup.molar_distalization_mm)
+    arch_ipr_mm: amount("IPR, Whole Arch (mm)", "The most", DEFAULT.setup.arch_ipr_mm)
+    molar_ipr_mm: amount("IPR Between Molars (mm)", "The most at a contact", DEFAULT.setup.molar_ipr_mm)
     close_gaps: StringProperty(
         name="Close Gaps", description="Missing teeth whose gaps are closed, such as 14, 24. Other gaps are kept"
     )

@@ -94,6 +94,12 @@ def test_enamel_reduction_is_listed_with_its_stage():
     assert plan(closing_in(0.05)).ipr == []
 
 
+def test_a_target_is_held_to_its_cap_after_rounding():
+    made = plan(closing_in(0.53))
+    assert made.valid
+    assert [entry["mm"] for entry in made.ipr] == [0.5]
+
+
 def test_a_target_past_the_ipr_cap_is_refused():
     with pytest.raises(NoValidPlan, match=r"teeth 11 and 21 need 0\.\d+ mm of enamel reduction"):
         plan(closing_in(0.8))

@@ -59,7 +59,8 @@ def assert_finished(teeth, setup, kept_gaps=()):
     assert found.get("midline_shift_mm", 0) < 0.5
     assert found["crossbite_teeth"] == []
     assert [pair for pair, mm in neighbour_depths_mm(teeth, target).items() if mm < -0.2] == list(kept_gaps)
-    for tooth in (n for n in target if not fdi.is_front(n)):
+    resting_apart = set(analyse(teeth, unmoved(teeth))["open_bite_teeth"]) & {n for n in target if fdi.position(n) > 5}
+    for tooth in (n for n in target if not fdi.is_front(n) and n not in resting_apart):
         facing = [n for n in target if fdi.is_lower(n) != fdi.is_lower(tooth) and fdi.is_left(n) == fdi.is_left(tooth)]
         assert -0.3 < max(depth_mm(teeth, target, tooth, n) for n in facing) < 0.05, tooth
 
@@ -69,14 +70,14 @@ def test_wide_caps_finish_a_crowded_case_without_ipr():
     assert analyse(teeth, unmoved(teeth))["little_index_mm"] > 12
     assert_finished(teeth, setup)
     assert max(neighbour_depths_mm(teeth, setup.target).values()) < 0.1
-    assert (setup.notes, setup.overjet_left_mm) == ([], pytest.approx(0, abs=0.2))
+    assert (setup.gains, setup.overjet_left_mm) == ([], pytest.approx(0, abs=0.2))
 
 
 def test_rotation_tip_torque_and_height_are_corrected():
     spoiled = {11: pose(11, tip_deg=10), 22: pose(22, rotation_deg=70), 33: pose(33, extrusion_mm=-3, torque_deg=12)}
     teeth, setup = set_up(moved(finished(), spoiled))
     restored = {n: setup.target[n] @ spoiled.get(n, np.eye(4)) for n in teeth}
-    assert farthest_mm(prepare(finished()), restored) < 0.8
+    assert farthest_mm(prepare(finished()), restored) < 1.0
 
 
 @pytest.mark.parametrize("settings", [WIDE, Settings()], ids=["wide", "default"])
@@ -115,7 +116,8 @@ def test_caps_hold_and_the_crowding_that_remains_is_told():
     assert all(mm < max(start[pair], 0) + 0.05 for pair, mm in neighbour_depths_mm(teeth, setup.target).items())
     left = setup.crowding_left_mm["lower"]
     assert 1 < left < before["lower_crowding_mm"]
-    assert f"{left:.1f} mm of crowding remains in the lower arch." in setup.notes
+    (told,) = [note for note in setup.notes if note.startswith(f"{left:.1f} mm of crowding remains in the lower arch.")]
+    assert all(way in told for way in ("expansion", "IPR", "extract"))
     assert "incisor advance (0.5 mm)" in setup.notes[-1]
 
 

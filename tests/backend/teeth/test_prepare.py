@@ -68,7 +68,7 @@ def test_missing_walls_are_completed_where_a_fan_falls_short():
         across = crown(number).vertices[:, 0]
         walls = whole.teeth[number].vertices[[across.argmin(), across.argmax()]]
         assert scanned[number].capped.signed_distance(walls)[0].min() > 0.2
-        assert np.abs(scanned[number].solid.signed_distance(walls)[0]).max() < 0.08
+        assert np.abs(scanned[number].walls.crown.signed_distance(walls)[0]).max() < 0.08
     assert not any(tooth.completed for tooth in prepare(whole.teeth).values())
 
 

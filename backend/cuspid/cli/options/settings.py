@@ -86,6 +86,10 @@ def _changes(
         float | None, _number("Most enamel reduction between front teeth, mm.", Settings.ipr_front_mm)
     ] = None,
     ipr_back: Annotated[float | None, _number("Most enamel reduction further back, mm.", Settings.ipr_back_mm)] = None,
+    arch_ipr: Annotated[float | None, _number("Setup's cap on an arch's IPR, mm.", SetupOptions.arch_ipr_mm)] = None,
+    molar_ipr: Annotated[
+        float | None, _number("Setup's cap on IPR between molars, mm.", SetupOptions.molar_ipr_mm)
+    ] = None,
     canine_expansion: Annotated[float | None, _number("Setup's cap, mm.", SetupOptions.canine_expansion_mm)] = None,
     molar_expansion: Annotated[float | None, _number("Setup's cap, mm.", SetupOptions.molar_expansion_mm)] = None,
     incisor_advance: Annotated[float | None, _number("Setup's cap, mm.", SetupOptions.incisor_advance_mm)] = None,
@@ -106,6 +110,8 @@ def _changes(
         "molar_expansion_mm": molar_expansion,
         "incisor_advance_mm": incisor_advance,
         "molar_distalization_mm": molar_distalization,
+        "arch_ipr_mm": arch_ipr,
+        "molar_ipr_mm": molar_ipr,
         "close_gaps": close_gap and teeth_in("--close-gap", close_gap),
     }
     changes = {
