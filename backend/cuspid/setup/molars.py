@@ -31,7 +31,7 @@ class Molars:
         molars = set(filter(is_molar, self.numbers))
         self.closing = {n for n in molars if n in dentition.turned or self._has_gap(fdi.quadrant(n), fdi.position(n))}
         self.steady = molars - self.closing
-        self.facing, self.crossed = np.empty((0, 2), int), set()
+        self.facing, self.crossed = np.empty((0, 2), int), set[int]()
         if len(dentition.rows) == 2:
             points = dict(zip(self.numbers, self.start.points, strict=True))
             pairs = [pair for pair in bite.facing_teeth(points) if molars.intersection(pair)]
