@@ -25,7 +25,7 @@ from .cases import simulate
 from .scans.whole import scanned_jaw
 
 MISSING = 24
-ROOMY = SetupOptions(canine_expansion_mm=5, molar_expansion_mm=6, incisor_advance_mm=4)
+ROOMY = SetupOptions(canine_expansion_mm=7, molar_expansion_mm=8, incisor_advance_mm=5, molar_distalization_mm=2)
 NOTE = "about-this-demo.txt"
 DENTITION, MALOCCLUSION = 1_000_003, 11  # seeds that no model was trained on
 
