@@ -25,7 +25,8 @@ def holds_still(poses):
 
 
 def test_a_locked_tooth_never_moves(plan):
-    made = plan(CASE, lock=(21, 14), moves={21: {"buccal_mm": 1.0}})
+    forward = rigid.compose(np.eye(3), np.array([0.0, 0.0, 1.0]))
+    made = plan(replace(CASE, target=CASE.target | {21: forward}), lock=(21, 14))
     assert holds_still(made.poses[21])
     assert holds_still(made.poses[14])
     assert any("tooth 21" in note for note in made.notes)
