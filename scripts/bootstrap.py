@@ -64,7 +64,9 @@ def main(arguments: list[str]) -> None:
             if its_python:
                 environment(ROOT / ".venvs" / f"blender-{blender}", its_python, f"bpy=={blender}.*")
         os.chdir(ROOT)
-        run(python, "-m", "pytest", *arguments[1:])
+        # Two at a time, a file each. Threads that spin while they wait would take the other's core.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        run(python, "-m", "pytest", *(arguments[1:] or ["--numprocesses=2", "--dist=loadfile"]))
     elif arguments:
         run(python, "-m", "cuspid", *arguments)
 

@@ -6,6 +6,7 @@ from . import fdi
 
 REASONS = {
     "missed": "seems to be there, but was not found",
+    "hole": "the scan has a hole where it would stand",
     "beside": "something beside it looks like a tooth",
     "faint": "may be gum",
     "merged": "may be two teeth",

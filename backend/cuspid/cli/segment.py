@@ -28,7 +28,7 @@ class ScansFirst(TyperGroup):
 app = typer.Typer(
     name="segment",
     cls=ScansFirst,
-    help="Find and number the teeth of raw scans: cuspid segment SCANS -o CASE.",
+    help="Find and number the teeth of raw scans: cuspid segment SCANS -o CASE. Add --help to that for its options.",
     no_args_is_help=True,
 )
 Labelled = Annotated[Path, Argument(metavar="DIR", help="Saved cases and labelled scans, at any depth.")]

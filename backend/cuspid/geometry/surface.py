@@ -100,6 +100,18 @@ def sheets(corners: np.ndarray, clashing: np.ndarray, count: int) -> tuple[np.nd
     return root // 2, root % 2 == 1
 
 
+def distinct(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each set of faces on the same corners, and for each face (F,) which of those it repeats."""
+    a, b, c = faces.T.astype(np.int64)
+    keys = np.column_stack([np.minimum(np.minimum(a, b), c) << 32 | np.maximum(np.maximum(a, b), c), a + b + c])
+    order = np.lexsort(keys.T[::-1])
+    is_first = np.append(True, np.diff(keys[order], axis=0).any(1))
+    original = np.empty(len(faces), np.int64)
+    original[order] = order[is_first][np.cumsum(is_first) - 1]
+    is_kept = original == np.arange(len(faces))
+    return np.flatnonzero(is_kept), (np.cumsum(is_kept) - 1)[original]
+
+
 def groups(links: np.ndarray, count: int) -> np.ndarray:
     """Which group, counted from 0, `links` (N, 2) put each of `count` items in."""
     root = _roots(np.array(links, np.int64, order="C"), count)
@@ -186,9 +198,8 @@ def _volumes(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
 
 def _without_repeats(mesh: Mesh) -> Mesh:
     """Each triangle once, whichever way it faces, and none that has a corner twice."""
-    corners = np.sort(mesh.faces, axis=1)
-    first = np.sort(np.unique(corners.view("V12"), return_index=True)[1])
-    proper = first[np.diff(corners[first]).all(1)]
+    first = distinct(mesh.faces)[0]
+    proper = first[np.diff(np.sort(mesh.faces[first], axis=1)).all(1)]
     return Mesh(mesh.vertices, mesh.faces[proper if len(proper) else first])
 
 

@@ -1,11 +1,12 @@
 """The whole way from a surface to its teeth, which have no numbers yet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from cuspid.geometry.surface import distinct
 from cuspid_shared.mesh import Mesh
 
 from .evidence import Evidence
@@ -35,15 +36,19 @@ class Found:
     @classmethod
     def on(cls, mesh: Mesh, glance: Glance, network: Segmenter) -> "Found":
         """`mesh` is welded."""
-        readings = all_round(mesh, glance, network)
+        kept, original = distinct(mesh.faces)  # a repeated triangle would cut the graph at each of its edges
+        single = Mesh(mesh.vertices, mesh.faces[kept])
+        readings = all_round(single, glance, network)
         votes = Votes.joined([reading.votes for reading in readings])
         peaks = Peaks.of(votes, len(readings), FAINT_SUPPORT)
-        patches = Patches.of(mesh, [it.view for it in readings], np.vstack([it.borders for it in readings]))
+        patches = Patches.of(single, [it.view for it in readings], np.vstack([it.borders for it in readings]))
         evidence = Evidence.of(patches, readings, peaks)
         near = np.isfinite(KDTree(peaks.centres).query(patches.centres, distance_upper_bound=TOOTH_REACH_MM)[0])
         pieces = shared_out(patches, evidence, tooth_or_gum(patches, evidence, near))
         voted_from = patches.of_faces[np.concatenate([reading.view.faces[reading.voters] for reading in readings])]
-        return cls(mesh, patches, votes, voted_from, peaks, evidence, pieces)
+        return cls(
+            mesh, replace(patches, of_faces=patches.of_faces[original]), votes, voted_from, peaks, evidence, pieces
+        )
 
     @cached_property
     def up(self) -> np.ndarray:

@@ -56,10 +56,11 @@ def _doubts(layout: bpy.types.UILayout, scene: bpy.types.Scene, scans: list[Stor
     box = layout.box().column()
     for reason, teeth in by_reason.items():
         paragraph(box, f"{reason.capitalize()}:", "ERROR")
+        is_absent = reason in (REASONS["missed"], REASONS["hole"])
         for tooth in teeth:
             row = box.row(align=True)
             row.operator("cuspid.show_tooth", text=tooth_label(scene, tooth), icon="VIEWZOOM").tooth = tooth
-            row.operator("cuspid.confirm_teeth").tooth = tooth
+            row.operator("cuspid.confirm_teeth", text="No Tooth" if is_absent else "Confirm").tooth = tooth
     if sum(map(len, by_reason.values())) > 1:
         box.separator()
         box.operator("cuspid.confirm_teeth", text="Confirm All", icon="CHECKMARK").tooth = 0

@@ -10,7 +10,7 @@ from cuspid.teeth import prepare
 from cuspid_shared import rigid
 from cuspid_shared.errors import BadInput, Cancelled, NoValidPlan
 from cuspid_shared.settings import Limits
-from tests.mean_mouth import BLOCKED_OUT, UPPER_FRONT, mouth, random_motion
+from tests.mean_mouth import BLOCKED_OUT, CLOSED_MM, UPPER_FRONT, mouth, random_motion
 
 
 def plan(case, **settings):
@@ -144,7 +144,7 @@ def test_progress_never_goes_back_and_can_cancel():
 
 
 def test_one_tooth_deep_in_the_other_jaw_leaves_the_bite_checked():
-    made = plan(mouth(displaced={16: {"extrusion_mm": 6.5}}, drop_mm=8.6))
+    made = plan(mouth(displaced={16: {"extrusion_mm": 1.8}}, drop_mm=CLOSED_MM))
     assert made.check["bite_checked"]
 
 

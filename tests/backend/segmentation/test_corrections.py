@@ -112,3 +112,19 @@ def test_a_target_follows_its_tooth_to_a_new_number_and_a_setting_never_passes_t
     assert (26 in target, target[27][0, 0], target[28][0, 0]) == (False, 26, 27)
     with pytest.raises(cuspid.BadInput, match="settings name tooth 27"):
         replace(case, settings=cuspid.Settings(extract={27: 1})).with_scan("upper", shifted)
+
+
+def test_a_correction_that_spoils_a_tooth_makes_it_unsure(upper, top_of):
+    corrector = Corrector(upper)
+    assert "merged" in corrector.merged(24, 25).reasons.values()
+    assert corrector.split(top_of(16)).unsure
+    gum = upper.cut(0).vertices
+    start = top_of(11)
+    tail = [gum[np.linalg.norm(gum - start - (0, step, -step / 2), axis=1).argmin()] for step in range(2, 16)]
+    assert corrector.brushed(11, np.array(tail), 1.5).reasons == {11: "margin"}
+
+
+def test_a_dab_of_the_brush_ends_only_a_doubt_about_the_margin(upper, top_of):
+    for reason, left in (("margin", {}), ("merged", {11: "merged"})):
+        doubted = replace(upper, unsure=(11,), reasons={11: reason})
+        assert Corrector(doubted).brushed(11, top_of(11), 0.5, erase=True).reasons == left

@@ -64,6 +64,13 @@ def test_the_shape_tells_the_jaws_when_the_names_do_not(jaws, planned, tmp_path,
     assert any("named as the other jaw" in note for note in case.notes) == ("upper.stl" in names)
 
 
+def test_files_that_are_only_counted(jaws, bite, planned, tmp_path):
+    case = cuspid.load_case(
+        folder_of(tmp_path / "case", {"1.stl": jaws["upper"], "2.stl": jaws["lower"], "3.stl": bite})
+    )
+    assert hashes(case) == hashes(planned[0])
+
+
 def test_a_bite_scan_is_known_by_its_shape(jaws, bite, tmp_path):
     case = cuspid.load_case(folder_of(tmp_path / "case", {"a.stl": jaws["upper"], "b.stl": bite}))
     assert list(case.scans) == ["upper"] and "scan of the bite" in case.notes[0]
@@ -87,7 +94,7 @@ def test_a_folder_that_is_no_case_is_refused_with_the_cause(jaws, tmp_path):
     for index, (meshes, message) in enumerate(
         [
             ({"upper.stl": jaws["upper"], "lower.stl": Mesh(box.vertices, box.faces)}, "No teeth .* in lower.stl"),
-            ({"upper.stl": Mesh(box.vertices, box.faces)}, "o teeth were found"),
+            ({"upper.stl": Mesh(box.vertices, box.faces)}, "No teeth were found in upper.stl"),
             ({"a.stl": jaws["upper"], "b.stl": jaws["upper"]}, "same jaw"),
             ({"a.stl": jaws["upper"], "b.stl": jaws["lower"], "c.stl": jaws["lower"]}, "3 meshes look like jaws"),
         ]
@@ -136,7 +143,7 @@ def test_a_tooth_that_was_left_in_the_gum_is_cut_out_and_found_again_for_export(
 
 
 def test_training_and_judging_on_saved_cases(run_cuspid, planned, tmp_path):
-    planned[0].confirmed(planned[0].unsure).save(tmp_path / "cases" / "one.cuspid")
+    planned[0].confirmed([*planned[0].unsure, 11, 31]).save(tmp_path / "cases" / "one.cuspid")
     model = tmp_path / "own.safetensors"
     trained = run_cuspid("segment", "train", tmp_path / "cases", "-o", model, "--steps", "2")
     assert "Trained on 2 jaws for 2 steps" in trained.stdout, trained.stderr

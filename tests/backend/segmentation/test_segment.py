@@ -118,3 +118,13 @@ def test_the_real_scan_and_the_real_cast(reference):
     result = score(real_scan(reference / "data"))
     assert (len(result.ious), result.wrong) == (14, 0) and mean_iou(result) > 0.95
     assert cuspid.segment(read_mesh(reference / "data" / "scan" / "cast.ply")).teeth == UPPER
+
+
+def test_repeated_triangles_do_not_matter(truths, upper):
+    mesh = truths["upper"].mesh
+    twice = cuspid.segment(Mesh(mesh.vertices, np.vstack([mesh.faces, mesh.faces[:, ::-1]])))
+    assert np.mean(twice.labels == np.tile(upper.labels, 2)) > 0.99
+
+
+def test_a_crown_that_the_scanner_lost_is_not_taken_for_a_missing_tooth(truths):
+    assert cuspid.segment(only(truths["upper"], truths["upper"].labels != 16).mesh).reasons.get(16) == "hole"

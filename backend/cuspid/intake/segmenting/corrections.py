@@ -11,6 +11,7 @@ from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 
 from ..scan import GUM, Scan
+from .doubts import misshapen, sprawls
 from .draft import Draft, Eye
 from .jaw import labelled
 from .naming import SURE
@@ -82,7 +83,8 @@ class Corrector:
         touched = near[KDTree(line).query(vertices[faces[near]].mean(1))[0] < radius_mm]
         if erase and own[touched].sum() == own.sum():
             return self.removed(tooth)
-        return self.scan.relabelled(touched[own[touched]], GUM) if erase else self.scan.relabelled(touched, tooth)
+        changed, label = (touched[own[touched]], GUM) if erase else (touched, tooth)
+        return self._with_margins(self.scan.relabelled(changed, label))
 
     def redrawn(self, tooth: int, stroke: np.ndarray) -> Scan:
         """With the stretch of a tooth's margin that is nearest to a line of points (N, 3) moved there."""
@@ -92,7 +94,8 @@ class Corrector:
         if not 0.5 < patches.areas @ after / (patches.areas @ before) < 2:
             raise BadInput(f"That line lies far from the margin of tooth {tooth}. Begin and end it at the margin.")
         gained, lost = (it[patches.of_faces] for it in (after & ~before, before & ~after))
-        return self.scan.corrected_to(np.where(gained, tooth, np.where(lost & own, GUM, self.scan.labels)))
+        labels = np.where(gained, tooth, np.where(lost & own, GUM, self.scan.labels))
+        return self._with_margins(self.scan.corrected_to(labels))
 
     def confirmed(self, teeth: list[int]) -> Scan:
         return self.scan.confirmed(teeth)
@@ -147,7 +150,21 @@ class Corrector:
         ]
         moved = {numbers.get(tooth) or tooth: tooth for tooth in scan.unsure if tooth not in gone}
         reasons = {number: scan.reasons[tooth] for number, tooth in moved.items() if tooth in scan.reasons}
-        return replace(scan, labels=table[labels + 1], unsure=tuple(sorted(moved)), reasons=reasons).confirmed(new)
+        scan = replace(scan, labels=table[labels + 1], unsure=tuple(sorted(moved)), reasons=reasons).confirmed(new)
+        changed = [index for index, tooth in enumerate(present) if numbers[tooth] != tooth]
+        return _doubted(scan, misshapen(draft.found, pieces, named, changed))
+
+    def _with_margins(self, scan: Scan) -> Scan:
+        """A new margin answers a doubt about the margin, and no other. It may also raise one."""
+        draft, changed = self._draft, scan.differs_in(self.scan) & set(scan.teeth)
+        earlier = {tooth: self.scan.reasons.get(tooth, "") for tooth in changed.intersection(self.scan.unsure)}
+        sprawling = [tooth for tooth in changed if sprawls(draft.piece_of(scan.labels == tooth), tooth)]
+        kept = {tooth: reason for tooth, reason in earlier.items() if reason not in ("margin", "")}
+        return _doubted(scan, dict.fromkeys(sprawling, "margin") | kept)
+
+
+def _doubted(scan: Scan, reasons: Mapping[int, str]) -> Scan:
+    return replace(scan, unsure=tuple(sorted({*scan.unsure, *reasons})), reasons={**scan.reasons, **reasons})
 
 
 def _dense(stroke: np.ndarray) -> np.ndarray:

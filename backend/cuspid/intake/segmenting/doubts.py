@@ -1,11 +1,12 @@
 """Which teeth a person should look at, and why."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from cuspid.anatomy.mean_crowns import mean_crown
 from cuspid.geometry.sampling import unit
 from cuspid.segmentation.finding import Found
 from cuspid.segmentation.network import kind_of
@@ -17,6 +18,8 @@ from .naming import Named, belief
 
 # A measure is odd past this value and past this multiple of the jaw's median, since some scans are rough all over.
 ODD_DISTANCE_MM, ODD_WAVERING, ODD_SPREAD_MM = (0.3, 1.9), (0.25, 3.0), (1.45, 1.6)
+ODD_AFTER_CORRECTION_MM = (0.24, 1.6)
+SPRAWL_MM, HOLE_MM, DEEPEST_MM = 3.5, 1.0, 14.0
 PLAIN_WAVERING = 0.13
 TOUCHING_MM, BEYOND_MM = 1.5, 11.0
 FAINT_BELIEF = 8.0
@@ -26,12 +29,13 @@ LEAST_PEAK, LEAST_PEAK_IN_GAP = 3.0, 0.8
 STANDING_MM = 1.0  # the gum in a gap stays further under the middle of its neighbours
 
 
-def doubts(found: Found, pieces: Sequence[Piece], named: Named) -> dict[int, str]:
-    """A key of `REASONS` for each doubtful tooth: the gravest, where there are several."""
+def doubts(found: Found, pieces: Sequence[Piece], named: Named, settled: np.ndarray | None = None) -> dict[int, str]:
+    """A key of `REASONS` for each doubtful tooth, the gravest. No tooth is looked for on `settled` patches (P,)."""
     own = {index: pieces[index] for index in named.numbers}
     by_reason = {
         "number": named.doubted + _at_closed_gaps(pieces, named),
-        "margin": _odd({index: piece.wavering for index, piece in own.items()}, *ODD_WAVERING),
+        "margin": _odd({index: piece.wavering for index, piece in own.items()}, *ODD_WAVERING)
+        + [index for index, piece in own.items() if sprawls(piece, named.numbers[index])],
         "edge": _at_the_edge(found, pieces, named),
         # Wear and attachments spoil a fit too, but the network knows those.
         "shape": [it for it in ill_fitting(named) if not _is_plain(pieces[it], named.numbers[it])],
@@ -42,9 +46,26 @@ def doubts(found: Found, pieces: Sequence[Piece], named: Named) -> dict[int, str
     found_ones = {named.numbers[index]: reason for reason, indices in by_reason.items() for index in indices}
     missed = {
         tooth: "beside" if tooth in named.numbers.values() else "missed"
-        for tooth in missed_places(found, pieces, named)
+        for tooth, point in missed_places(found, pieces, named).items()
+        if settled is None or not settled[np.square(found.patches.centres - point).sum(1).argmin()]
     }
-    return dict(sorted((found_ones | missed).items()))
+    return dict(sorted((found_ones | dict.fromkeys(_in_holes(found, pieces, named), "hole") | missed).items()))
+
+
+def misshapen(found: Found, pieces: Sequence[Piece], named: Named, among: Collection[int]) -> dict[int, str]:
+    """The doubts that remain about pieces that a correction has made or renumbered, whatever the network says."""
+    odd = set(_odd(named.distances_mm, *ODD_AFTER_CORRECTION_MM))
+    reasons = {named.numbers[it]: "margin" for it in among if sprawls(pieces[it], named.numbers[it])}
+    for index in odd.intersection(among):
+        is_merged = teeth_in(found.surface_of(pieces[index].chosen)) == "several"
+        reasons[named.numbers[index]] = "merged" if is_merged else "shape"
+    return reasons
+
+
+def sprawls(piece: Piece, tooth: int) -> bool:
+    """Whether it reaches much further than a crown with a bracket and a bare neck does."""
+    reach_mm = np.linalg.norm(piece.points - piece.centre, axis=1).max()
+    return bool(reach_mm > np.linalg.norm(mean_crown(tooth).points, axis=1).max() + SPRAWL_MM)
 
 
 def ill_fitting(named: Named) -> list[int]:
@@ -93,6 +114,24 @@ def missed_places(found: Found, pieces: Sequence[Piece], named: Named) -> dict[i
     return places
 
 
+def _in_holes(found: Found, pieces: Sequence[Piece], named: Named) -> Iterator[int]:
+    """The teeth of gaps in which the scan shows neither tooth nor gum."""
+    centres = {fdi.slot(tooth): pieces[index].centre for index, tooth in named.numbers.items()}
+    row = fdi.along_arch(fdi.PERMANENT, named.arch)
+    for first, last in pairwise(sorted(centres)):
+        for slot in range(first + 1, last):
+            place = centres[first] + (centres[last] - centres[first]) * (slot - first) / (last - first)
+            if _is_unscanned(found, place, HOLE_MM):
+                yield row[slot]
+
+
+def _is_unscanned(found: Found, place: np.ndarray, radius_mm: float) -> bool:
+    """Whether the views see nothing over or under a place."""
+    away = found.patches.centres[found.evidence.seen > 0] - place
+    along = away @ found.up
+    return not np.any((np.einsum("pk,pk->p", away, away) - along**2 < radius_mm**2) & (np.abs(along) < DEEPEST_MM))
+
+
 def _is_plain(piece: Piece, tooth: int) -> bool:
     return piece.wavering < PLAIN_WAVERING and piece.kinds[kind_of(tooth)] > piece.kinds.max() - 1
 
@@ -102,8 +141,7 @@ def _at_the_edge(found: Found, pieces: Sequence[Piece], named: Named) -> Iterato
     row = sorted(named.numbers, key=lambda index: fdi.slot(named.numbers[index]))
     for last, before in (row[:2], row[:-3:-1]):
         beyond = pieces[last].centre + BEYOND_MM * unit(pieces[last].centre - pieces[before].centre)
-        away = found.patches.centres - beyond
-        if fdi.position(named.numbers[last]) < 6 and np.min(np.square(away).sum(1) - np.square(away @ found.up)) > 1:
+        if fdi.position(named.numbers[last]) < 6 and _is_unscanned(found, beyond, HOLE_MM):
             yield last
 
 

@@ -89,10 +89,13 @@ def labelled(draft: Draft, arch: Arch, *, is_told: bool = True, earlier: Scan | 
     for index, tooth in named.numbers.items():
         if tooth not in reserved:
             labels[pieces[index].chosen] = tooth
-    reasons = doubts(draft.found, pieces, named)
+    faces = labels[of_faces] if earlier is None else np.where(settled, earlier.labels, labels[of_faces])
+    erased = {*named.numbers.values()} - {*np.unique(faces).tolist()}
+    reasons = doubts(draft.found, pieces, named, draft.patches_of(settled))
     if not is_told and draft.favours(arch) < CLEAR_JAW:
         reasons |= dict.fromkeys(named.numbers.values(), "jaw")
-    unsure = tuple(sorted(reasons.keys() - reserved))
+    unsure = tuple(sorted(reasons.keys() - reserved - erased))
     if earlier is None:
-        return Scan(draft.mesh, labels[of_faces], unsure, reasons, smooth=True)
-    return replace(earlier, labels=np.where(settled, earlier.labels, labels[of_faces]), unsure=unsure, reasons=reasons)
+        return Scan(draft.mesh, faces, unsure, reasons, smooth=True)
+    kept = {tooth: earlier.reasons.get(tooth, "") for tooth in reserved.intersection(earlier.unsure)}
+    return replace(earlier, labels=faces, unsure=tuple(sorted({*unsure, *kept})), reasons=reasons | kept)

@@ -39,6 +39,8 @@ def labelled_scans(folder: str | os.PathLike[str], left_out: LeftOut, progress: 
         for arch, scan in scans.items():
             if scan.unsure:  # the segmenter would learn its own mistakes
                 left_out(name, BadInput(f"Its {arch} scan has unsure teeth. Confirm or correct them."))
+            elif not scan.settled:  # and be judged by its own answers
+                left_out(name, BadInput(f"Nobody has confirmed or corrected a tooth of its {arch} scan. Do so."))
             else:
                 count += 1
                 yield scan

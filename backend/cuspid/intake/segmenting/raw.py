@@ -19,7 +19,7 @@ from ..meshes.bodies import halves_of, teeth_of_arch
 from ..options import Options
 from .draft import Draft, Eye
 from .jaw import labelled, require_enough, require_scan
-from .surfaces import by_file
+from .surfaces import by_file, is_jaw_sized
 
 RADII_MM = (7.0, 48.0)  # from a few teeth to a cast on a large base, as a root mean square
 NAME_WORTH = 45.0  # the shape overrules a jaw's name only by this margin of cost
@@ -50,6 +50,8 @@ def segmented(meshes: Mapping[str, Mesh], options: Options, eye: Eye) -> Segment
         require_scan(mesh, name)
     seen = [it for name, mesh in wanted.items() for it in _jaws_in(name, mesh, options.mm_per_unit, eye)]
     jaws = [it for it in seen if not it.glance.shows_both_jaws]
+    if not seen and wanted and options.mm_per_unit in (None, 1) and all(map(is_jaw_sized, wanted.values())):
+        require_enough(sum(len(teeth_of_arch(mesh)) for mesh in wanted.values()), " or ".join(wanted))
     if any(teeth_of_arch(it.mesh) for it in seen) or not (seen or any(map(names.says_bite, files))):
         return None
     if not jaws:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from itertools import chain
 
+import numpy as np
+
 from cuspid.files.labels import LabelledPart
 from cuspid.geometry.parts import joined
 from cuspid_shared.mesh import Mesh
@@ -14,13 +16,21 @@ from ..meshes.units import scaled
 from ..scan import Scan, as_segmented
 
 MOST_FILES = 8
+JAW_MM = (32.0, 200.0)
 
 
 def may_be_scans(meshes: Mapping[str, Mesh]) -> bool:
     if len(meshes) > 2 * MOST_FILES or any(isinstance(mesh, LabelledPart) for mesh in meshes.values()):
         return False
     files = {name.partition(names.OBJECT_MARK)[0] for name in meshes}
-    return len(meshes) <= 2 or (len(files) <= MOST_FILES and not any(map(names.says_one_tooth, meshes)))
+    if len(files) > MOST_FILES:
+        return False
+    return len(meshes) <= 2 or not any(map(names.says_one_tooth, meshes)) or all(map(is_jaw_sized, meshes.values()))
+
+
+def is_jaw_sized(mesh: Mesh) -> bool:
+    """If its unit is the millimetre."""
+    return not mesh.flaw and JAW_MM[0] < np.ptp(mesh.vertices, axis=0).max() < JAW_MM[1]
 
 
 def by_file(meshes: Mapping[str, Mesh]) -> dict[str, Mesh]:

@@ -6,12 +6,12 @@ from PIL import Image, ImageDraw
 from cuspid.geometry.sampling import unit
 from cuspid.intake.scan import GUM, Scan
 from cuspid_shared import fdi
-from cuspid_shared.doubts import GUM_COLOUR, colour_of
+from cuspid_shared.doubts import GUM_COLOUR, colour_of, doubts_in_words
 from cuspid_shared.mesh import Mesh
 
 from .picture import picture
 
-SIDE, BORDER_MM = 560, 8.0
+SIDE, BORDER_MM = 560, 12.0
 VIEWS = ((0, 0), (62, 0), (55, 75), (55, -75))  # the eye's tilt from above the bite, and its bearing from the front
 
 
@@ -36,6 +36,8 @@ def scan_picture(scan: Scan) -> Image.Image:
         for tooth, (x, y) in zip(row, (places - middle) * (1, -1) * SIDE / mm + SIDE / 2, strict=True):
             pen.text((x, y), f"{tooth}{'?' * (tooth in scan.unsure)}", "black", anchor="mm", font_size=15)
         sheet.paste(view, (index % 2 * SIDE, index // 2 * SIDE))
+    lines = [f"Look at {text}." for _, text in doubts_in_words(scan.unsure, scan.reasons)]
+    ImageDraw.Draw(sheet).multiline_text((SIDE + 10, 10), "\n".join(lines), "red", font_size=16)
     return sheet
 
 
