@@ -23,7 +23,7 @@ def speed(reference: str = "") -> None:
     jaws = {}
     for arch in fdi.ARCHES:
         own = fdi.along_arch(mouth.start, arch)
-        jaws[arch] = scanned_jaw({it: crowns[it] for it in own}, {it: mouth.start[it] for it in own}, 0.215).mesh
+        jaws[arch] = scanned_jaw({it: crowns[it] for it in own}, {it: mouth.start[it] for it in own}, 0.24).mesh
         write_stl(jaws[arch], folder(arch))
     meshes = {"simulated": jaws["upper"]}
     if reference:

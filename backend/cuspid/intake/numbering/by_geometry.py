@@ -13,7 +13,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from cuspid.anatomy.mean_crowns import mean_crown, template_of
+from cuspid.anatomy.mean_crowns import mean_crown, template_number, template_of
 from cuspid.geometry.rotations import twists
 from cuspid_shared import fdi
 from cuspid_shared.fdi import Arch, slot
@@ -279,7 +279,7 @@ def against_all(
 
 
 def _same_shape(tooth: int, other: int) -> bool:
-    return template_of(tooth)[0] is template_of(other)[0] and fdi.is_left(tooth) == fdi.is_left(other)
+    return template_number(tooth) == template_number(other) and fdi.is_left(tooth) == fdi.is_left(other)
 
 
 def _best_of(points: np.ndarray, teeth: list[int], starts: np.ndarray) -> ShapeScores:

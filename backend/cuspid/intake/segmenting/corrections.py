@@ -10,6 +10,7 @@ from cuspid.segmentation import editing
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 
+from ..meshes.plausibility import teeth_in
 from ..scan import GUM, Scan
 from .doubts import misshapen, sprawls
 from .draft import Draft, Eye
@@ -107,6 +108,7 @@ class Corrector:
     def prepare(self) -> None:
         """Does ahead of time what the first correction would have to."""
         self._numbered(self.scan.labels)
+        teeth_in(self._draft.found.surface_of(self._draft.patches_of(self._faces(self.scan.teeth[-1]))))  # compiles
 
     def label_at(self, point: np.ndarray) -> int:
         patches = self._draft.found.patches
