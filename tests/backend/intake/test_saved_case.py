@@ -77,7 +77,10 @@ def test_correcting_a_label_redoes_only_the_teeth_that_it_touches(case):
     faces = np.where(scan.labels == 14, away, np.inf).argsort()[:20]
     corrected = case.relabelled("upper", faces, 15)
     assert [tooth for tooth, mesh in corrected.teeth.items() if mesh is not case.teeth[tooth]] == [14, 15]
-    assert [number for number, tooth in prepare(corrected.teeth).items() if tooth is not before[number]] == [14, 15]
+    # The walls of a whole arch are agreed again, from what was prepared for each tooth.
+    after = prepare(corrected.teeth)
+    for part in ("frame", "cloud", "capped", "walls"):
+        assert [it for it in after if getattr(after[it], part) is not getattr(before[it], part)] == [14, 15]
     assert corrected.gums["upper"] is case.gums["upper"]
     assert hashes(corrected.relabelled("upper", faces, 14).teeth) == hashes(case.teeth)
 
