@@ -161,6 +161,8 @@ class Corrector:
         draft, changed = self._draft, scan.differs_in(self.scan) & set(scan.teeth)
         earlier = {tooth: self.scan.reasons.get(tooth, "") for tooth in changed.intersection(self.scan.unsure)}
         sprawling = [tooth for tooth in changed if sprawls(draft.piece_of(scan.labels == tooth), tooth)]
+        # A tooth that was always so long has a bare root.
+        sprawling = [it for it in sprawling if it in earlier or not sprawls(draft.piece_of(self.scan.labels == it), it)]
         kept = {tooth: reason for tooth, reason in earlier.items() if reason not in ("margin", "")}
         return _doubted(scan, dict.fromkeys(sprawling, "margin") | kept)
 

@@ -34,8 +34,7 @@ def doubts(found: Found, pieces: Sequence[Piece], named: Named, settled: np.ndar
     own = {index: pieces[index] for index in named.numbers}
     by_reason = {
         "number": named.doubted + _at_closed_gaps(pieces, named),
-        "margin": _odd({index: piece.wavering for index, piece in own.items()}, *ODD_WAVERING)
-        + [index for index, piece in own.items() if sprawls(piece, named.numbers[index])],
+        "margin": _odd({index: piece.wavering for index, piece in own.items()}, *ODD_WAVERING),
         "edge": _at_the_edge(found, pieces, named),
         # Wear and attachments spoil a fit too, but the network knows those.
         "shape": [it for it in ill_fitting(named) if not _is_plain(pieces[it], named.numbers[it])],
