@@ -12,6 +12,7 @@ from .field import SHORTEST_MM, Collars
 from .rays import EDGES, Rays
 
 HIGHEST_MM = 3.5  # farther out is the cheek or the palate
+CARRIED_FROM = 1.8  # times the spine's height, the relief goes wholly with the teeth
 DEEPEST_MM = 4.5  # farther in is a socket
 
 
@@ -35,9 +36,13 @@ class Relief:
 
     def laid_on(self, lengths: np.ndarray, collars: Collars, fullness: np.ndarray) -> np.ndarray:
         """`lengths` (columns, rows) of any stage, with the relief that the nearest teeth have carried there."""
-        local = rigid.move(collars.to_tooth, self.rays.points(lengths).reshape(-1, 3))
+        points = self.rays.points(lengths)
+        local = rigid.move(collars.to_tooth, points.reshape(-1, 3))
         weights = (fullness[:, None] + 1e-9) / ((local[..., :2] ** 2).sum(axis=-1) + 4) ** 3
         at_start = np.einsum("tn,tnk->nk", weights / weights.sum(axis=0), rigid.move(self.starts, local))
+        # A tooth that tips would swing the base far, and that stands still as bone does.
+        carried = (points[..., 2] / self.rays.origins[:, -1:, 2] / CARRIED_FROM).clip(0, 1).reshape(-1, 1) ** 2
+        at_start = carried * at_start + (1 - carried) * self.tree.data
         distances, nearest = self.tree.query(at_start, k=4)
         heights = np.average(self.heights[nearest], weights=1 / (distances**2 + 1e-3), axis=1)
         return (lengths + heights.reshape(lengths.shape)).clip(min=SHORTEST_MM)
