@@ -28,14 +28,13 @@ import numpy as np
 import cuspid_blender
 from cuspid.intake import write_stl
 from cuspid.simulation.cases import simulate
-from cuspid.simulation.scans.whole import scanned_jaw
+from cuspid.simulation.scans.whole import scanned_arch
 from cuspid_blender import backend, job
 from cuspid_blender.scans import correcting
 from cuspid_blender.scans.stored import scans_of
 from cuspid_blender.scene import meshes, objects, treatment
 from cuspid_blender.scene.records import CaseRecord
-from cuspid_shared import fdi, rigid
-from cuspid_shared.mesh import Mesh
+from cuspid_shared import rigid
 from cuspid_shared.settings import MAX_STAGES
 from cuspid_shared.wire.client import finish
 from scripts.measure.speed import seconds, write_case, yardstick_s
@@ -129,10 +128,7 @@ def print_corrections(given: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(given[0]).absolute() if given else Path(scratch, "upper.stl")
         if not given:
-            mouth = simulate(4_000_000, 0, ("crowding",))
-            frames = {tooth: mouth.start[tooth] for tooth in fdi.along_arch(mouth.start, "upper")}
-            crowns = {tooth: Mesh(mouth.solids[tooth].vertices, mouth.solids[tooth].faces) for tooth in frames}
-            write_stl(scanned_jaw(crowns, frames, cell_mm=SCAN_CELL_MM).mesh, file)
+            write_stl(scanned_arch(simulate(4_000_000, 0, ("crowding",)), "upper", SCAN_CELL_MM).mesh, file)
         rounds = [correction_times_s(file) for _ in range(3)]
     triangles = len(scans_of(bpy.context.scene)["upper"].surface().faces)
     print(f"Y = {y:.2f} s; {triangles:,} triangles\n\n| correction | first | median | longest |\n|---|---|---|---|")

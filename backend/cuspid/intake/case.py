@@ -69,7 +69,7 @@ class Case:
         is_same = earlier is not None and earlier.mesh is scan.mesh
         changed = scan.differs_in(earlier) if earlier and is_same else {GUM, *own, *scan.teeth}
         labels = sorted(changed - {NEITHER})
-        parts = dict(zip(labels, on_all_cores(lambda it: scan.tooth(it) if it else scan.cut(GUM), labels), strict=True))
+        parts = dict(zip(labels, on_all_cores(scan.part, labels), strict=True))
         gums = self.gums | ({arch: parts.pop(GUM)} if GUM in parts else {})
         teeth = {tooth: mesh for tooth, mesh in sorted((self.teeth | parts).items()) if mesh}
         # Another surface may lie anywhere, so the motions that were made for the earlier one mean nothing on it.

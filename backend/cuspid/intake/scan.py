@@ -20,6 +20,7 @@ from .meshes.bodies import without_specks
 from .meshes.regions import smooth_region
 
 GUM = 0
+LABELS = 100  # more than any FDI number
 NEITHER = -1  # debris, the other jaw, and whatever was left out
 
 
@@ -90,10 +91,11 @@ class Scan:
         row = fdi.along_arch(self.teeth, fdi.arch_of(self.teeth[0])) if label == GUM and self.teeth else []
         return smooth_region(self.mesh, chosen, [np.isin(self.labels, row[first::3]) for first in range(3) if row])
 
-    def tooth(self, number: int) -> Mesh | None:
-        """Without specks. A label on two large bodies may be halfway through a correction, so it is refused later."""
+    def part(self, label: int) -> Mesh | None:
+        """The gum, or a tooth without specks. One on two large bodies may be half corrected, so it is refused later."""
+        mesh = self.cut(label)
         try:
-            return (mesh := self.cut(number)) and without_specks(mesh, "")
+            return without_specks(mesh, "") if mesh and label != GUM else mesh
         except BadInput:
             return mesh
 
@@ -116,10 +118,14 @@ class Scan:
         corrected = np.isin(self.labels, list(teeth)) | also | (self.corrected is not None and self.corrected)
         return replace(self, unsure=tuple(tooth for tooth in self.unsure if tooth not in teeth), corrected=corrected)
 
+    def shared_with(self, earlier: "Scan") -> np.ndarray:
+        """How many triangles (LABELS, LABELS) have each earlier label and each present one. NEITHER counts as gum."""
+        pairs = LABELS * earlier.labels.clip(min=GUM) + self.labels.clip(min=GUM)
+        return np.bincount(pairs, minlength=LABELS * LABELS).reshape(LABELS, LABELS)
+
     def same_teeth(self, earlier: "Scan") -> dict[int, int]:
         """The present number of each earlier tooth that still has just the same triangles."""
-        pairs = np.bincount(100 * earlier.labels.clip(min=GUM) + self.labels.clip(min=GUM), minlength=100 * 100)
-        shared = pairs.reshape(100, 100)
+        shared = self.shared_with(earlier)
         is_same = (shared > 0) & (shared == shared.sum(0)) & (shared == shared.sum(1, keepdims=True))
         return {old: new for old, new in np.argwhere(is_same).tolist() if old and new}
 

@@ -8,7 +8,7 @@ import numpy as np
 import cuspid
 from cuspid.intake import read_mesh, write_stl
 from cuspid.simulation.cases import simulate
-from cuspid.simulation.scans.whole import scanned_jaw
+from cuspid.simulation.scans.whole import scanned_arch
 from cuspid.workspace import DEFAULT_WORKSPACE
 from cuspid_shared import fdi
 from cuspid_shared.mesh import Mesh
@@ -19,12 +19,9 @@ from .jaws import RUNS, real_scan
 
 def speed(reference: str = "") -> None:
     mouth = simulate(3_000_000, 0, ("crowding",))
-    crowns = {tooth: Mesh(solid.vertices, solid.faces) for tooth, solid in mouth.solids.items()}
-    jaws = {}
-    for arch in fdi.ARCHES:
-        own = fdi.along_arch(mouth.start, arch)
-        jaws[arch] = scanned_jaw({it: crowns[it] for it in own}, {it: mouth.start[it] for it in own}, 0.24).mesh
-        write_stl(jaws[arch], folder(arch))
+    jaws = {arch: scanned_arch(mouth, arch, 0.24).mesh for arch in fdi.ARCHES}
+    for arch, mesh in jaws.items():
+        write_stl(mesh, folder(arch))
     meshes = {"simulated": jaws["upper"]}
     if reference:
         meshes |= {

@@ -3,21 +3,15 @@ import pytest
 
 import cuspid
 from cuspid.simulation.cases import simulate
-from cuspid.simulation.scans.whole import scanned_jaw
+from cuspid.simulation.scans.whole import scanned_arch
 from cuspid_shared import fdi
-from cuspid_shared.mesh import Mesh
 
 
 @pytest.fixture(scope="session")
 def truths():
     """Both jaws of a simulated mouth that no model has seen, with their true labels."""
     mouth = simulate(4_000_000, 0, ("crowding",))
-    jaws = {}
-    for arch in fdi.ARCHES:
-        frames = {tooth: mouth.start[tooth] for tooth in fdi.along_arch(mouth.start, arch)}
-        crowns = {tooth: Mesh(mouth.solids[tooth].vertices, mouth.solids[tooth].faces) for tooth in frames}
-        jaws[arch] = scanned_jaw(crowns, frames, cell_mm=0.4)
-    return jaws
+    return {arch: scanned_arch(mouth, arch, cell_mm=0.4) for arch in fdi.ARCHES}
 
 
 @pytest.fixture(scope="session")

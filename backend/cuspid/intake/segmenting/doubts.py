@@ -120,15 +120,15 @@ def _in_holes(found: Found, pieces: Sequence[Piece], named: Named) -> Iterator[i
     for first, last in pairwise(sorted(centres)):
         for slot in range(first + 1, last):
             place = centres[first] + (centres[last] - centres[first]) * (slot - first) / (last - first)
-            if _is_unscanned(found, place, HOLE_MM):
+            if _is_unscanned(found, place):
                 yield row[slot]
 
 
-def _is_unscanned(found: Found, place: np.ndarray, radius_mm: float) -> bool:
+def _is_unscanned(found: Found, place: np.ndarray) -> bool:
     """Whether the views see nothing over or under a place."""
     away = found.patches.centres[found.evidence.seen > 0] - place
     along = away @ found.up
-    return not np.any((np.einsum("pk,pk->p", away, away) - along**2 < radius_mm**2) & (np.abs(along) < DEEPEST_MM))
+    return not np.any((np.einsum("pk,pk->p", away, away) - along**2 < HOLE_MM**2) & (np.abs(along) < DEEPEST_MM))
 
 
 def _is_plain(piece: Piece, tooth: int) -> bool:
@@ -140,7 +140,7 @@ def _at_the_edge(found: Found, pieces: Sequence[Piece], named: Named) -> Iterato
     row = sorted(named.numbers, key=lambda index: fdi.slot(named.numbers[index]))
     for last, before in (row[:2], row[:-3:-1]):
         beyond = pieces[last].centre + BEYOND_MM * unit(pieces[last].centre - pieces[before].centre)
-        if fdi.position(named.numbers[last]) < 6 and _is_unscanned(found, beyond, HOLE_MM):
+        if fdi.position(named.numbers[last]) < 6 and _is_unscanned(found, beyond):
             yield last
 
 

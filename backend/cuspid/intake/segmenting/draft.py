@@ -59,7 +59,7 @@ class Draft:
         voted = self.namer.named(self.pieces, "upper" if votes > 0 else "lower")
         if abs(votes) > CLEAR_VOTES and np.median([*voted.distances_mm.values(), np.inf]) < WELL_FITTED_MM:
             return float(np.copysign(BEYOND_DOUBT, votes))  # two witnesses agree, which saves half of the fits
-        upper, lower = (self.namer.named(self.pieces, arch).cost for arch in fdi.ARCHES)
+        upper, lower = ((voted if it == voted.arch else self.namer.named(self.pieces, it)).cost for it in fdi.ARCHES)
         return lower - upper + votes
 
     def favours(self, arch: Arch) -> float:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from cuspid.files.size_checks import require_sound
+from cuspid.files.size_checks import require_scan_triangles, require_sound
 from cuspid.geometry.compiled import small_matrices
 from cuspid.segmentation.survey import Glance
 from cuspid.workspace import DEFAULT_WORKSPACE, Workspace
 from cuspid_shared import fdi
 from cuspid_shared.errors import BadInput
 from cuspid_shared.fdi import Arch
-from cuspid_shared.mesh import MAX_TRIANGLES_A_SCAN, Mesh
+from cuspid_shared.mesh import Mesh
 
 from ..numbering.arches import FEWEST_TEETH
 from ..options import Options
@@ -46,8 +46,7 @@ def segment(
 
 
 def require_scan(mesh: Mesh, name: str) -> None:
-    if (count := len(mesh.faces)) > MAX_TRIANGLES_A_SCAN:
-        raise BadInput(f"{name} has {count:,} triangles, and the most is {MAX_TRIANGLES_A_SCAN:,}. Decimate it.")
+    require_scan_triangles(len(mesh.faces), name)
     if (mesh.vertices.shape[1:], mesh.faces.shape[1:]) != ((3,), (3,)) or mesh.faces.dtype.kind not in "iu":
         raise BadInput(f"{name} is not vertices (V, 3) and whole-numbered triangles (F, 3). Give those.")
     require_sound(mesh, name)

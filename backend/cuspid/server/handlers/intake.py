@@ -14,7 +14,7 @@ from cuspid.intake.folders import mesh_files, require_nothing_unreadable
 from cuspid.intake.loading import read_target, recognize_at, recognize_scans, with_target
 from cuspid.intake.meshes.names import says_one_tooth
 from cuspid.intake.options import Options
-from cuspid.intake.scan import GUM, Scan
+from cuspid.intake.scan import GUM
 from cuspid.intake.segmenting.draft import Eye
 from cuspid.intake.segmenting.overlooked import with_overlooked_teeth
 from cuspid.planning.planner import problem_of
@@ -118,13 +118,9 @@ def _with_meshes(request: Request, case: Case, is_saved: bool = False) -> dict[s
         for label in (GUM, *scan.teeth):
             if mesh := case.teeth.get(label) if label else case.gums.get(arch):
                 is_fresh = scan.smooth and not is_saved
-                to_scan[label or arch] = np.eye(4) if is_fresh else _to_scan(mesh, part_of(scan, label))
+                to_scan[label or arch] = np.eye(4) if is_fresh else _to_scan(mesh, scan.part(label))
     found = {"teeth": teeth, "gums": gums, "surfaces": surfaces, "scans": case.scan_records, "to_scan": to_scan}
     return _described(case) | frames(request, teeth) | found
-
-
-def part_of(scan: Scan, label: int) -> Mesh | None:
-    return scan.cut(GUM) if label == GUM else scan.tooth(label)
 
 
 def _to_scan(mesh: Mesh, cut: Mesh | None) -> np.ndarray | None:

@@ -16,12 +16,11 @@ from cuspid_shared.mesh import Mesh
 from cuspid_shared.plan.entries import ScanRecord
 
 from ..request import Request
-from .intake import for_blender, part_of
+from .intake import for_blender
 
 __all__ = ["correct", "prepare"]
 
 EDITS = ("added", "removed", "merged", "split", "renumbered", "brushed", "redrawn", "confirmed", "segmented_again")
-LABELS = 100
 
 _welded: WeakKeyDictionary[Mesh, Mesh] = WeakKeyDictionary()  # for as long as the store keeps a surface
 
@@ -71,7 +70,7 @@ def _scan(surface: Mesh, record: ScanRecord) -> Scan:
 
 
 def _part(scan: Scan, label: int) -> Mesh | None:
-    if not (mesh := part_of(scan, label)):
+    if not (mesh := scan.part(label)):
         return None
     is_ready = scan.smooth and not (mesh.faces == np.roll(mesh.faces, 1, axis=1)).any()
     return Mesh(mesh.vertices.astype(np.float32), mesh.faces) if is_ready else for_blender(mesh)
@@ -87,8 +86,7 @@ def _with_numbers(scan: Scan, numbers: Mapping[int, int]) -> Scan:
 
 
 def _descent(before: Scan, after: Scan) -> dict[str, dict[int, int]]:
-    pairs = LABELS * before.labels.clip(min=GUM) + after.labels.clip(min=GUM)
-    shared = np.bincount(pairs, minlength=LABELS * LABELS).reshape(LABELS, LABELS)
+    shared = after.shared_with(before)
     shared *= 2 * shared > np.minimum(shared.sum(0), shared.sum(1, keepdims=True))
     shared[GUM] = shared[:, GUM] = 0
     parents = {new: old for new in after.teeth if (old := int(shared[:, new].argmax()))}

@@ -20,6 +20,8 @@ from cuspid.teeth.margin import margin_of
 from cuspid_shared import fdi, rigid
 from cuspid_shared.mesh import Mesh
 
+from ..cases import Simulated
+
 SUPERSAMPLING = 2
 Part = tuple[Manifold, int]  # a solid and its label
 
@@ -42,6 +44,12 @@ def scanned_jaw(crowns: Mapping[int, Mesh], frames: Mapping[int, np.ndarray], ce
     scan = fused([(solid_of(gum), GUM), *teeth], cell_mm)
     scan = only(scan, scan.mesh.vertices[scan.mesh.faces, 2].min(1) > 1.5)
     return Scan(scan.mesh.moved(bench), scan.labels)
+
+
+def scanned_arch(mouth: Simulated, arch: fdi.Arch, cell_mm: float) -> Scan:
+    """One jaw of a simulated mouth, as it starts."""
+    frames = {tooth: mouth.start[tooth] for tooth in fdi.along_arch(mouth.start, arch)}
+    return scanned_jaw({it: Mesh(mouth.solids[it].vertices, mouth.solids[it].faces) for it in frames}, frames, cell_mm)
 
 
 def fused(parts: Sequence[Part], cell_mm: float, blur_mm: float = 0.17) -> Scan:
